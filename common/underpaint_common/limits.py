@@ -1,0 +1,15 @@
+"""The largest picture that Underpaint takes."""
+
+from underpaint_common.errors import UnderpaintError
+
+MAX_PIXELS = 120_000_000
+
+
+def check_size(width: int, height: int) -> None:
+    if width < 1 or height < 1:
+        raise UnderpaintError("The picture has no pixels.")
+    if width * height > MAX_PIXELS:
+        raise UnderpaintError(
+            f"The picture is {width} × {height} pixels, over the limit of {MAX_PIXELS // 10**6} megapixels. "
+            "Scale it down, or work on a part of it."
+        )

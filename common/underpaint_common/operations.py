@@ -1,0 +1,56 @@
+"""The operations that users can run. Every interface is built from these declarations."""
+
+from dataclasses import dataclass
+
+from underpaint_common.options import Options, option
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    label: str
+    help: str
+    options: type[Options]
+
+
+@dataclass(frozen=True)
+class DecomposeOptions(Options):
+    segments: int = option(
+        0,
+        "Shapes",
+        "About how many flat shapes the picture is cut into.",
+        high=200_000,
+        automatic=True,
+    )
+    compactness: float = option(
+        0.3,
+        "Compactness",
+        "Low values let shapes follow the colors; high values make them round and regular.",
+    )
+    lines: bool = option(
+        True,
+        "Find lines",
+        "Lift drawn lines onto their own layer. Turn this off for a painting with no lines.",
+    )
+    line_width: int = option(
+        0,
+        "Widest line",
+        "The width, in pixels, up to which a dark stroke is a line and not a shape.",
+        high=200,
+        automatic=True,
+    )
+    line_sensitivity: float = option(
+        0.5,
+        "Line sensitivity",
+        "High values find fainter lines, and may take dark brushwork for lines.",
+    )
+
+
+DECOMPOSE = Operation(
+    "decompose",
+    "Decompose Style",
+    "Split a picture into flat shapes, texture layers and masks that you can paint on.",
+    DecomposeOptions,
+)
+
+OPERATIONS = {operation.name: operation for operation in (DECOMPOSE,)}

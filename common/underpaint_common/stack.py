@@ -1,0 +1,132 @@
+"""The shape of the layer stack, and how roles and settings are written into layer names.
+
+Only names and nesting survive duplicating a group, or an OpenRaster file saved again by an editor.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.filters import FILTERS, MASKS
+
+FORMAT_VERSION = 1
+LARGEST_SCALE = 16
+
+STACK = "underpaint"
+RESULT = "result"
+UNSELECTED = "unselected"
+TEXTURE = "texture"
+CONTROLS = "controls"
+ABSTRACTION = "abstraction"
+INK_COLOR = "ink_color"
+RESIDUAL_ADD = "residual_add"
+RESIDUAL_SUBTRACT = "residual_subtract"
+ALPHA = "alpha"
+TEXTURE_SHAPES = "texture_shapes"
+TEXTURE_RESIDUAL = "texture_residual"
+
+NORMAL = "normal"
+LINEAR_LIGHT = "linear_light"  # beneath + 2 * layer - 1
+
+# Editors add to the end of a duplicate's name, and users' own text comes first: the last tag counts.
+_TAG = re.compile(r"\[([a-z_]+)((?: [a-z]+=[^\s\]]+)*)\]")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the filters need to know beside the layers."""
+
+    scale: int = 1  # multiplies every filter's size
+    light: int = 135  # where the light comes from, in degrees counterclockwise from the right
+
+    @property
+    def tag(self) -> str:
+        return f"{CONTROLS} format={FORMAT_VERSION} scale={self.scale} light={self.light}"
+
+    @classmethod
+    def from_name(cls, name: str) -> Settings:
+        """Read the name of a Controls group."""
+        tags = _TAG.findall(name)
+        values = dict(re.findall(r" (\w+)=(-?[0-9]{1,6})(?= |$)", tags[-1][1])) if tags else {}
+        if int(values.get("format", 0)) > FORMAT_VERSION:
+            raise UnderpaintError("This stack was made by a newer Underpaint. Update Underpaint to open it.")
+        if not {"format", "scale", "light"} <= set(values) or not 1 <= int(values["scale"]) <= LARGEST_SCALE:
+            raise UnderpaintError(
+                f"The name of the Controls group is damaged; it should end like [{cls().tag}]."
+            )
+        return cls(int(values["scale"]), int(values["light"]) % 360)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A layer to create, or a group if it has children. Children are listed from the top down."""
+
+    name: str
+    children: tuple[Layer, ...] = ()
+    visible: bool = True
+    opacity: float = 1.0
+    blend: str = NORMAL
+
+    @property
+    def role(self) -> str:
+        return role_of(self.name)
+
+    def leaves(self) -> Iterator[Layer]:
+        if not self.children:
+            yield self
+        for child in self.children:
+            yield from child.leaves()
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Layer:
+        """Undo `dataclasses.asdict`."""
+        return cls(**{**plain, "children": tuple(map(cls.from_plain, plain["children"]))})
+
+
+def role_of(name: str) -> str:
+    """The role tagged in a layer's name, or an empty string."""
+    tags = _TAG.findall(name)
+    return str(tags[-1][0]) if tags else ""
+
+
+def source_name(stack_name: str) -> str:
+    """The name that `plan` was given."""
+    return stack_name.removeprefix("Underpaint: ").rpartition(f" [{STACK}]")[0]
+
+
+def texture_role(stage: str) -> str:
+    return f"{TEXTURE}_{stage}"
+
+
+def plan(source_name: str, settings: Settings, *, alpha: bool, unselected: bool = False) -> Layer:
+    """The layers of a new stack."""
+
+    def layer(label: str, tag: str, *children: Layer, **looks: Any) -> Layer:
+        return Layer(f"{label} [{tag}]", children, **looks)
+
+    texture = (
+        layer("Residual", TEXTURE_RESIDUAL, blend=LINEAR_LIGHT),
+        *(layer(stage.label, texture_role(stage.name), blend=LINEAR_LIGHT) for stage in reversed(FILTERS)),
+        layer("Shapes", TEXTURE_SHAPES),
+    )
+    controls = (
+        layer("Abstraction", ABSTRACTION),
+        layer("Ink color", INK_COLOR),
+        *(layer(mask.label, mask.name) for mask in MASKS.values()),
+        layer("Residual, added", RESIDUAL_ADD),
+        layer("Residual, subtracted", RESIDUAL_SUBTRACT),
+        *([layer("Alpha", ALPHA)] if alpha else []),
+    )
+    return layer(
+        f"Underpaint: {source_name}",
+        STACK,
+        layer("Result", RESULT),
+        layer("Texture", TEXTURE, *texture, visible=False),
+        *([layer("Outside the selection", UNSELECTED)] if unselected else []),
+        # Brushes refuse hidden layers, but paint in a visible group at 0% opacity.
+        layer("Controls", settings.tag, *controls, opacity=0.0),
+    )

@@ -1,0 +1,13 @@
+"""Split a painting into flat shapes and paintable texture controls."""
+
+import os
+
+# On Linux, torch then maps large tensors in huge pages. Page faults are half the time of a large picture.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+from underpaint.api import decompose, load
+from underpaint.document import Document
+from underpaint_common import __version__
+from underpaint_common.errors import Cancelled, UnderpaintError
+
+__all__ = ["Cancelled", "Document", "UnderpaintError", "__version__", "decompose", "load"]

@@ -1,0 +1,39 @@
+"""The functions that make a `Document`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from underpaint.decomposition import decompose_pixels
+from underpaint.devices import pick_device
+from underpaint.document import Document
+from underpaint.encoding import Encoding
+from underpaint.files import images, openraster
+from underpaint.files.images import ImageLike
+from underpaint.progress import Callback, Progress
+from underpaint_common.operations import DecomposeOptions
+
+
+def decompose(
+    image: ImageLike, *, device: str | torch.device = "auto", progress: Callback | None = None, **options: Any
+) -> Document:
+    """Split a picture into flat shapes, masks and a residual that render back to it exactly.
+
+    `image` is a path, or an array of height × width × channels: uint8, uint16, or float from 0 to 1.
+    `options` are the fields of `DecomposeOptions`. `progress(share, label)` may raise `Cancelled`.
+    """
+    chosen, where = DecomposeOptions.parse(options), pick_device(device)
+    picture = images.as_picture(image)
+    layers = decompose_pixels(
+        picture.pixels, Encoding(picture.pixels.dtype), chosen, where, Progress(progress)
+    )
+    name = Path(image).stem if isinstance(image, str | os.PathLike) else Document.name
+    return Document(layers, name, picture.profile)
+
+
+def load(path: str | os.PathLike[str], *, device: str | torch.device = "auto") -> Document:
+    """Open an OpenRaster file that holds an Underpaint stack."""
+    stored = openraster.load(Path(path), pick_device(device))
+    return Document(stored.layers, stored.name, stored.profile)

@@ -1,0 +1,142 @@
+"""A decomposed picture, as the Python API presents it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from underpaint.controls import CONTROLS
+from underpaint.encoding import Pixels, convert
+from underpaint.files import images, openraster
+from underpaint.files.images import ImageLike, Picture
+from underpaint.imaging.color import luma, mix
+from underpaint.layers import Layers
+from underpaint.progress import Callback, Progress
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.filters import MASKS
+from underpaint_common.geometry import Box
+from underpaint_common.stack import ABSTRACTION, INK_COLOR
+
+Floats = NDArray[np.float32]
+_FLOAT = np.dtype(np.float32)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Document:
+    """Immutable: the `with_` methods return a new document that shares the unchanged layers."""
+
+    layers: Layers
+    name: str = "Picture"
+    profile: bytes | None = None
+
+    @property
+    def abstraction(self) -> Floats:
+        """H × W × 3: the flat shapes, before any smoothing."""
+        return _floats(self.layers.pixels[ABSTRACTION])
+
+    @property
+    def ink_color(self) -> Floats:
+        """H × W × 3: the color that ink has, or would have, at each pixel."""
+        return _floats(self.layers.pixels[INK_COLOR])
+
+    @property
+    def masks(self) -> Mapping[str, Floats]:
+        """H × W arrays by name. Each look-up gives a copy; `with_masks` applies a changed one."""
+        return _Masks(self.layers)
+
+    def with_masks(self, **masks: ImageLike | float) -> Document:
+        """Each mask is an array, a picture file or one number. Values are clipped and kept in 8 bits."""
+        for name in masks:
+            check_mask_name(name)
+        return self._with(masks)
+
+    def with_abstraction(self, abstraction: ImageLike) -> Document:
+        return self._with({ABSTRACTION: abstraction})
+
+    def with_ink_color(self, ink_color: ImageLike) -> Document:
+        return self._with({INK_COLOR: ink_color})
+
+    def render(
+        self,
+        residual: bool = True,
+        *,
+        region: tuple[int, int, int, int] | None = None,
+        progress: Callback | None = None,
+    ) -> Floats:
+        """H × W × 3, or × 4 if the source had alpha. `region` is x, y, width and height."""
+        box = self.layers.bounds if region is None else Box(*region)
+        if not self.layers.bounds.contains(box):
+            raise UnderpaintError(f"The region {region} is empty or not inside the picture, {self._size}.")
+        return convert(self.layers.render(box, residual, Progress(progress, "Rendering")), _FLOAT)
+
+    def export(self, path: str | os.PathLike[str], *, progress: Callback | None = None) -> None:
+        """Render to a PNG, TIFF, JPEG or WebP file, with the source's depth, alpha and color profile."""
+        images.check_picture_name(Path(path))
+        pixels = self.layers.render(self.layers.bounds, True, Progress(progress, "Rendering"))
+        images.write(Picture(pixels, self.profile), Path(path))
+
+    def save(self, path: str | os.PathLike[str], *, progress: Callback | None = None) -> None:
+        """Write the layer stack as OpenRaster."""
+        openraster.save(
+            openraster.Stored(self.layers, self.name, self.profile), Path(path), Progress(progress)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Document {self.name!r}, {self._size}>"
+
+    @property
+    def _size(self) -> str:
+        return f"{self.layers.bounds.width} × {self.layers.bounds.height}"
+
+    def _with(self, changed: Mapping[str, ImageLike | float]) -> Document:
+        controls = {role: self._control(role, value) for role, value in changed.items()}
+        return replace(self, layers=self.layers.with_pixels(controls))
+
+    def _control(self, role: str, value: ImageLike | float) -> Pixels:
+        bounds, encoding = self.layers.bounds, self.layers.encoding
+        if isinstance(value, int | float | np.number):
+            if not 0 <= value <= 1:
+                raise UnderpaintError(f"The value for {role} must be from 0 to 1, not {value}.")
+            return encoding.flat_control(float(value), bounds.height, bounds.width, CONTROLS[role].channels)
+        if isinstance(value, np.ndarray) and value.dtype == bool:
+            value = value.astype(np.float32)
+        pixels = images.as_picture(value).pixels
+        height, width = pixels.shape[:2]
+        if (width, height) != (bounds.width, bounds.height):
+            raise UnderpaintError(
+                f"The new {role} is {width} × {height}; make it the picture's size, {self._size}."
+            )
+        values = encoding.decode(pixels, torch.device("cpu"))
+        color = values[:3] if CONTROLS[role].channels == 3 else luma(values[:3])
+        if len(values) == 4:
+            color = mix(torch.tensor(CONTROLS[role].neutral), color, values[3:])
+        return encoding.encode_control(color)
+
+
+def check_mask_name(name: str) -> None:
+    if name not in MASKS:
+        raise UnderpaintError(f"There is no mask {name!r}; the masks are {', '.join(MASKS)}.")
+
+
+class _Masks(Mapping[str, Floats]):
+    def __init__(self, layers: Layers) -> None:
+        self._pixels = {name: layers.pixels[name] for name in MASKS}
+
+    def __getitem__(self, name: str) -> Floats:
+        return _floats(self._pixels[name])[..., 0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._pixels)
+
+    def __len__(self) -> int:
+        return len(self._pixels)
+
+
+def _floats(pixels: Pixels) -> Floats:
+    return np.array(convert(pixels, _FLOAT), order="C")

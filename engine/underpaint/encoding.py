@@ -1,0 +1,80 @@
+"""Between stored pixels ([H, W, C] arrays) and the tensors that filters work on ([C, H, W], 0 to 1)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from underpaint.imaging.color import to_linear, to_perceptual
+
+Pixels = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a document stores its pixels."""
+
+    dtype: np.dtype[Any]
+    linear: bool = False
+
+    @property
+    def control_dtype(self) -> np.dtype[Any]:
+        """Controls take 8 bits wherever the document's own pixels can hold those values exactly."""
+        return self.dtype if self.linear or self.dtype == np.float16 else np.dtype(np.uint8)
+
+    def decode(self, pixels: Pixels, device: torch.device) -> Tensor:
+        values = to_tensor(pixels, device)
+        if pixels.dtype.kind == "f":
+            values = values.clamp_(0, 1)  # what lies beyond is the residual's to carry
+        return to_perceptual(values) if self.linear else values
+
+    def stored_values(self, values: Tensor) -> Tensor:
+        """Filter output as a layer would hold it: clipped, curved and rounded, but still a tensor."""
+        values = values.clamp(0, 1)
+        values = to_linear(values) if self.linear else values
+        top = white(self.dtype)
+        return values if self.dtype.kind == "f" else (values * top).round_() / top
+
+    def encode_control(self, values: Tensor) -> Pixels:
+        values = values.clamp(0, 1)
+        return to_pixels(to_linear(values) if self.linear else values, self.control_dtype)
+
+    def flat_control(self, value: float, height: int, width: int, channels: int = 1) -> Pixels:
+        """A layer of one value, which takes no memory."""
+        return np.broadcast_to(self.encode_control(torch.full((1, 1, 1), value)), (height, width, channels))
+
+
+def white(dtype: np.dtype[Any]) -> int:
+    return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
+
+
+def is_flat(pixels: Pixels) -> bool:
+    """Whether every pixel is, by construction, the same one."""
+    return pixels.strides[:2] == (0, 0)
+
+
+def to_tensor(pixels: Pixels, device: torch.device) -> Tensor:
+    planes = torch.from_numpy(np.array(pixels.transpose(2, 0, 1), order="C")).to(device)
+    return planes.float() if pixels.dtype.kind == "f" else planes.float().div_(white(pixels.dtype))
+
+
+def to_pixels(values: Tensor, dtype: np.dtype[Any]) -> Pixels:
+    if dtype.kind != "f":
+        values = (values * white(dtype)).round_().clamp_(0, white(dtype))
+    planes = values.to(getattr(torch, dtype.name)).cpu().numpy()
+    return np.stack(tuple(planes), axis=-1)
+
+
+def convert(pixels: Pixels, dtype: np.dtype[Any]) -> Pixels:
+    """The same picture in another depth."""
+    if pixels.dtype == dtype:
+        return pixels
+    if is_flat(pixels) and pixels.shape[:2] != (1, 1):
+        return np.broadcast_to(convert(pixels[:1, :1], dtype), pixels.shape)
+    values = pixels.astype(np.float32) / np.float32(white(pixels.dtype))
+    if dtype.kind != "f":
+        values = np.rint(values.clip(0, 1) * np.float32(white(dtype)))
+    return values.astype(dtype, copy=False)

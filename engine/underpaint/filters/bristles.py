@@ -1,0 +1,64 @@
+"""Bristle marks: streaks of noise that follow the flow of the shapes."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from underpaint.filters import smoothing
+from underpaint.filters.guides import Guides, guide
+from underpaint.imaging.blur import gaussian, gaussian_reach
+from underpaint.imaging.color import luma
+from underpaint.imaging.grid import slopes
+
+_DIRECTIONS = 8
+_PERIOD = 512
+_FLOW_SIGMA = 4.0
+_WIDTH, _LENGTH = 0.7, 7.0
+_RESTING_FLOW = 1e-6  # where the shapes give no direction, the brush moves diagonally
+
+
+@guide
+def ridges(guides: Guides) -> Tensor:
+    """Heights of about unit variance: a blend of the streak patterns nearest the flow's direction."""
+    cos, sin = _flow(guides)
+    x, y = guides.origin
+    rows = torch.arange(y, y + cos.shape[-2], device=cos.device) % _PERIOD
+    columns = torch.arange(x, x + cos.shape[-1], device=cos.device) % _PERIOD
+    blend, energy = torch.zeros_like(cos), torch.full_like(cos, 1e-4)
+    for index, streaks in enumerate(_streaks(guides.settings.scale, cos.device)):
+        doubled = 2 * math.pi * index / _DIRECTIONS
+        weight = (cos * math.cos(doubled) + sin * math.sin(doubled) - 0.65).clamp(min=0)
+        blend = blend + weight * streaks[rows][:, columns]
+        energy = energy + weight * weight
+    return blend / energy.sqrt()
+
+
+def reach(scale: int) -> int:
+    return smoothing.near_reach(scale) + 1 + gaussian_reach(_FLOW_SIGMA * scale)
+
+
+def _flow(guides: Guides) -> tuple[Tensor, Tensor]:
+    """Cosine and sine of twice the angle across the flow, from the structure tensor."""
+    scale = guides.settings.scale
+    along_x, along_y = slopes(luma(smoothing.near_bilateral(guides)) * scale)
+    cos = gaussian(along_x * along_x - along_y * along_y, _FLOW_SIGMA * scale)
+    sin = gaussian(along_x * along_y * 2, _FLOW_SIGMA * scale) + _RESTING_FLOW
+    length = (cos * cos + sin * sin + 1e-14).sqrt()
+    return cos / length, sin / length
+
+
+@lru_cache(maxsize=4)
+def _streaks(scale: int, device: torch.device) -> Tensor:
+    """One seamless pattern for each direction. Stored stacks depend on these very numbers."""
+    noise = np.fft.rfft2(np.random.RandomState(1).standard_normal((_PERIOD, _PERIOD)))  # a frozen generator
+    u, v = 2 * np.pi * np.fft.rfftfreq(_PERIOD), 2 * np.pi * np.fft.fftfreq(_PERIOD)[:, None]
+    patterns = []
+    for angle in np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS:
+        across = (u * np.cos(angle) + v * np.sin(angle)) * _WIDTH * scale
+        along = (v * np.cos(angle) - u * np.sin(angle)) * _LENGTH * scale
+        pattern = np.fft.irfft2(noise * np.abs(across) ** 0.5 * np.exp(-(across**2 + along**2) / 2))
+        patterns.append(pattern / pattern.std())
+    return torch.tensor(np.stack(patterns), dtype=torch.float32, device=device)

@@ -1,0 +1,53 @@
+"""Fitting the masks that shape color: smoothing and contrast.
+
+Relief can add any brightness to any pixel, so brightness is projected out of this loss and left to
+`fitting.height`. What remains is smooth enough to fit on a reduced picture.
+"""
+
+import torch
+from torch import Tensor
+
+from underpaint.filters import contrast, smoothing
+from underpaint.filters.guides import Guides, Masks, ShrunkGuides
+from underpaint.fitting.descent import descend, total_variation
+from underpaint.imaging.grid import enlarge, shrink
+from underpaint.progress import Progress
+
+# Start, lowest, highest. Borders always melt a little, or flattening the relief would show the segments.
+_RANGES = {
+    "smoothing_radius": (0.43, 0.34, smoothing.FITTED_RADIUS),
+    "smoothing_range": (0.45, 0.35, smoothing.FITTED_RANGE),
+    "contrast": (0.5, 0.0, 1.0),
+}
+_CELL = 2
+_STEPS = 24
+_RATE = 0.12
+_TV_WEIGHT = 0.011
+_RELIEF_COST = 0.05  # brightness is cheap, not free
+_MELTING_REWARD = 0.002  # where it makes little difference, as in a sky, borders melt away altogether
+
+
+def fit_color(abstraction: Tensor, target: Tensor, scale: int, progress: Progress) -> dict[str, Tensor]:
+    """Full-size masks, by L1 error and total variation. Both pictures are [3, H, W]."""
+    small = shrink(abstraction, scale)  # where the filters' own scale is 1
+    guides, wanted = ShrunkGuides(Guides(small, small), _CELL), shrink(target, scale * _CELL)
+
+    def loss(masks: Tensor) -> Tensor:
+        error = unlit(_named(masks), guides) - wanted
+        # With the best brightness added, this is the mean absolute error over the three channels.
+        l1 = (error - error.roll(1, 0)).abs().mean() / 2
+        prior = _RELIEF_COST * error[1].abs().mean() - _MELTING_REWARD * masks[0].mean()
+        return l1 + prior + _TV_WEIGHT * total_variation(masks)
+
+    start, lowest, highest = wanted.new_tensor(list(_RANGES.values())).T[..., None, None]
+    masks = descend(start.expand(-1, *wanted.shape[1:]), loss, (lowest, highest), _STEPS, _RATE, progress)
+    return _named(enlarge(masks, scale * _CELL, target.shape))
+
+
+def unlit(masks: Masks, guides: Guides) -> Tensor:
+    """The pipeline with flat relief and no lines."""
+    return contrast.apply(smoothing.apply(guides.abstraction, masks, guides), masks, guides)
+
+
+def _named(masks: Tensor) -> dict[str, Tensor]:
+    return dict(zip(_RANGES, masks.split(1), strict=True))

@@ -1,0 +1,47 @@
+"""Fitting the paint's height. Shading is a convolution of it, so this is a deconvolution and not a search."""
+
+import torch
+from scipy.fft import next_fast_len
+from torch import Tensor
+
+from underpaint.filters import contrast, relief
+from underpaint.filters.guides import Guides, Masks
+from underpaint.fitting.color import unlit
+from underpaint.progress import Progress
+from underpaint_common.stack import Settings
+
+_DAMPING = 0.03  # broad changes of tone would take mountains of paint; they are left to the residual
+_ROUNDS = 3  # later rounds mend what clipping and the picture's border spoiled
+
+
+def wanted_shade(target: Tensor, masks: Masks, guides: Guides) -> Tensor:
+    """The shading with the least L1 error, which is the median of the three channels' errors."""
+    red, green, blue = (target - unlit(masks, guides)).split(1)
+    median = torch.maximum(torch.minimum(red, green), torch.minimum(torch.maximum(red, green), blue))
+    return relief.linear_shade_for(median / contrast.gain(masks))
+
+
+def fit_height(shade: Tensor, settings: Settings, progress: Progress) -> Tensor:
+    """The height, 0 to 1, that gives this [1, H, W] shading. One solve for the whole picture leaves no seams."""
+    rows, columns = shade.shape[-2:]
+    margin = 2 * relief.shade_reach(settings.scale)  # keeps opposite borders apart
+    size = [next_fast_len(side + margin, real=True) for side in (rows, columns)]
+    inverse = _inverse_filter(size, settings, shade.device)
+    height, missing = torch.full_like(shade, 0.5), shade
+    for round_ in progress.each(range(_ROUNDS)):
+        if round_:
+            missing = shade - relief.linear_shade(height, settings)
+        step = torch.fft.irfft2(torch.fft.rfft2(missing, size).mul_(inverse), size)
+        height.add_(step[:, :rows, :columns]).clamp_(0, 1)
+    return height
+
+
+def _inverse_filter(size: list[int], settings: Settings, device: torch.device) -> Tensor:
+    """A Wiener filter, measured from the relief stage's own response to a single raised pixel."""
+    radius = relief.shade_reach(settings.scale)
+    impulse = torch.zeros(1, 2 * radius + 1, 2 * radius + 1, device=device)
+    impulse[0, radius, radius] = 1
+    kernel = impulse.new_zeros(1, *size)
+    kernel[:, : 2 * radius + 1, : 2 * radius + 1] = relief.linear_shade(impulse, settings)
+    response = torch.fft.rfft2(kernel.roll((-radius, -radius), (1, 2)))
+    return response.conj() / (response.real.square() + response.imag.square() + _DAMPING)

@@ -1,0 +1,1 @@
+"""Plain image operations on tensors shaped [..., height, width]."""

@@ -1,0 +1,62 @@
+"""Gaussian and bilateral smoothing, built from three-tap passes with holes (à trous).
+
+A wide blur costs a logarithm of its radius, as on a pyramid, but nothing is decimated: a window
+filtered alone gives the same bits as the whole picture, wherever the window starts.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from underpaint.imaging.grid import extend
+
+
+@cache
+def gaussian_strides(sigma: float) -> tuple[int, ...]:
+    """Strides of [1 2 1] passes whose variances, half a stride squared each, add up to sigma squared."""
+    strides, variance = [], sigma**2
+    while variance > 0.25:
+        strides.append(max(1, round(variance**0.5)))
+        variance -= strides[-1] ** 2 / 2
+    return tuple(strides)
+
+
+def gaussian_reach(sigma: float) -> int:
+    return sum(gaussian_strides(sigma))
+
+
+def gaussian(image: Tensor, sigma: float) -> Tensor:
+    return binomial(image, gaussian_strides(sigma))
+
+
+def binomial(image: Tensor, strides: Sequence[int]) -> Tensor:
+    """One [1 2 1] pass along each axis for each stride. The border is repeated."""
+    image = extend(image, sum(strides))
+    for stride in (*strides, *strides):
+        image = image[..., stride:, :] + image[..., :-stride, :]
+    for stride in (*strides, *strides):
+        image = image[..., stride:] + image[..., :-stride]
+    return image * 16.0 ** -len(strides)
+
+
+def bilateral(color: Tensor, strides: Sequence[int], sigma_range: float) -> Tensor:
+    """`binomial` that stops at edges, after Dammertz et al. 2010. `color` is [..., 3, H, W]."""
+    for stride in strides:
+        for axis in (-2, -1):
+            color = bilateral_pass(color, stride, axis, sigma_range)
+    return color
+
+
+def bilateral_pass(color: Tensor, stride: int, axis: int, sigma_range: float) -> Tensor:
+    """The bilateral filter over a pixel and its two neighbors, `stride` away along `axis`."""
+    size = color.shape[axis]
+    padded = extend(color, stride, axis)
+    # Each pair of neighbors shares one difference and one weight.
+    step = padded.narrow(axis, stride, size + stride) - padded.narrow(axis, 0, size + stride)
+    red, green, blue = (step * step).split(1, -3)
+    weight = torch.exp((red + green + blue) * (-0.5 / sigma_range**2))
+    pull = step * weight
+    total = weight.narrow(axis, stride, size) + weight.narrow(axis, 0, size) + 2
+    return color + (pull.narrow(axis, stride, size) - pull.narrow(axis, 0, size)) / total

@@ -1,0 +1,112 @@
+"""Splitting a picture into ink, the ink's color and the paint beneath. Tensors are [C, H, W]."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from underpaint.controls import CONTROLS
+from underpaint.filters import residual
+from underpaint.imaging.blur import gaussian
+from underpaint.imaging.color import luma
+from underpaint.imaging.grid import enlarge, shrink, shrink_to_darkest
+from underpaint.imaging.inpaint import push_pull
+from underpaint.imaging.morphology import dilate
+from underpaint.ink.detection import Lines, find_lines
+from underpaint.progress import Progress
+from underpaint_common.operations import DecomposeOptions
+from underpaint_common.stack import INK_COLOR
+
+
+_CAUTION_WITH_COLOR = 0.3  # less sensitivity: vivid brushwork is far more common than vivid lines
+
+
+@dataclass(frozen=True)
+class Separation:
+    """The picture is `mix(ground, color, coverage)`, give or take the residual."""
+
+    ground: Tensor
+    color: Tensor
+    coverage: Tensor
+
+
+def separate(picture: Tensor, options: DecomposeOptions, scale: int, progress: Progress) -> Separation:
+    ground, core = picture, torch.zeros_like(picture[:1], dtype=torch.bool)
+    widths = _line_widths(options, core.numel())
+    # Dark lines first. Then colored ones, which need not be darker than their ground.
+    searches = [(luma, 0.0), (_paleness, _CAUTION_WITH_COLOR)] if options.lines else []
+    for index, (tone_of, caution) in enumerate(searches):
+        step = progress.part(index * 0.45, (index + 1) * 0.45)
+        tone = tone_of(ground)
+        if tone.min() == tone.max():
+            continue
+        lines = find_lines(tone, *widths, options.line_sensitivity - caution, step.part(0, 0.7))
+        step.report(0.7)
+        if lines.core.any():
+            ground, core = _beneath(ground, tone, lines, scale), core | lines.core
+    if not core.any():
+        zero = picture.new_zeros(())
+        return Separation(
+            picture, (zero + CONTROLS[INK_COLOR].neutral).expand_as(picture), zero.expand_as(core)
+        )
+
+    progress.report(0.9)
+    inked = picture - ground
+    color = _ink_color(picture, inked.abs().sum(0, keepdim=True) * core, scale)
+    toward_ink = color - ground
+    along = inked.mul_(toward_ink).sum(0, keepdim=True)
+    coverage = (along / toward_ink.square_().sum(0, keepdim=True).clamp_(min=1e-3)).clamp_(0, 1)
+    return Separation(ground, color, coverage)
+
+
+def _paleness(picture: Tensor) -> Tensor:
+    """A tone in which vivid colors are dark."""
+    return 1 - (picture.amax(0, keepdim=True) - picture.amin(0, keepdim=True)) * 0.6
+
+
+def _line_widths(options: DecomposeOptions, pixels: int) -> tuple[float, float]:
+    """The usual and the widest line."""
+    if options.line_width:
+        return options.line_width, options.line_width
+    side = math.sqrt(pixels)
+    return max(4, 0.009 * side), max(22, 0.016 * side)
+
+
+def _beneath(picture: Tensor, tone: Tensor, lines: Lines, scale: int) -> Tensor:
+    """The picture with the lines painted out."""
+    hole = dilate(lines.core, residual.reach(scale) - 1) & ~lines.dark_shapes
+    # Inky shapes lend no color, or they would smear into the lines that touch them.
+    donors = ~(hole | dilate(lines.inky_shapes, 1))
+    # Between crowded lines nothing is left but their margins, so the lightest of those count a little.
+    gaps = hole & ~lines.core & (tone >= dilate(tone, 1))
+    ground = torch.where(hole, push_pull(picture, donors + gaps * 0.05), picture)
+    return ground.add_(_borrowed_grain(luma(ground), lines.core, ~hole, scale)).clamp_(0, 1)
+
+
+def _borrowed_grain(tone: Tensor, hole: Tensor, donors: Tensor, scale: int) -> Tensor:
+    """Grain from beside the hole. Without it, a lifted line leaves a smooth track through the paint."""
+    detail = tone - gaussian(tone, 1.5 * scale)
+    cell = 16 * scale
+    typical = (
+        shrink(detail.abs().sqrt_() * donors, cell) / shrink(donors.float(), cell).clamp(min=0.01)
+    ).square()
+    # Whatever stands out of the grain is an edge or a mark, and must not be repeated.
+    donors = donors & ~dilate(detail.abs() > enlarge(typical * 5 + 0.004, cell, tone.shape), 1)
+    grain, missing = torch.zeros_like(tone), hole.clone()
+    for distance in (5 * scale, 13 * scale):
+        for shift in ((0, distance), (distance, 0), (0, -distance), (-distance, 0)):
+            taken = missing & donors.roll(shift, (1, 2))
+            grain = torch.where(taken, detail.roll(shift, (1, 2)), grain)
+            missing &= ~taken
+    return grain
+
+
+def _ink_color(picture: Tensor, depth: Tensor, scale: int) -> Tensor:
+    """A smooth layer, taken from the spines of the lines, where the ink is purest."""
+    cell = 2 * scale
+    deepest = dilate(-shrink_to_darkest(-depth, cell), 3).clamp(min=1e-3)
+    purity = (depth / enlarge(deepest, cell, depth.shape, "nearest")).square_().square_().square_().square_()
+    weight = shrink(purity, cell)
+    color = push_pull(shrink(picture * purity, cell) / weight.clamp(min=1e-9), (weight * 2).clamp(max=1))
+    return enlarge(color, cell, picture.shape)

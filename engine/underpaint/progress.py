@@ -1,0 +1,39 @@
+"""Progress reports, which are also the moments at which work can be canceled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+Callback = Callable[[float, str], None]
+"""Takes the share of the work done and what is being done. It may raise `Cancelled`."""
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A stretch of the whole job's progress bar."""
+
+    callback: Callback | None = None
+    label: str = ""
+    start: float = 0.0
+    end: float = 1.0
+
+    def report(self, share: float) -> None:
+        if self.callback:
+            self.callback(self._at(share), self.label)
+
+    def part(self, start: float, end: float, label: str = "") -> Progress:
+        part = replace(self, label=label or self.label, start=self._at(start), end=self._at(end))
+        part.report(0)
+        return part
+
+    def each(self, items: Sequence[_Item]) -> Iterator[_Item]:
+        for done, item in enumerate(items, 1):
+            yield item
+            self.report(done / len(items))
+
+    def _at(self, share: float) -> float:
+        return self.start * (1 - share) + self.end * share

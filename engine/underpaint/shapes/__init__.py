@@ -1,0 +1,1 @@
+"""Ways to cut a picture into flat shapes (section 3.3 of the decomposition paper)."""

@@ -1,0 +1,94 @@
+"""SLIC superpixels (Achanta et al. 2012), found on a reduced picture and sharpened at full size."""
+
+import math
+
+import torch
+from skimage.segmentation import slic
+from torch import Tensor
+
+from underpaint.imaging.blur import binomial
+from underpaint.imaging.grid import shrink
+from underpaint.progress import Progress
+from underpaint.tiling import tiles
+
+_SPACING = 6  # SLIC runs where segments are at least this many pixels apart
+_ITERATIONS = 5
+# Brightness and two color axes. Relief can put back any brightness but no hue, so color counts more.
+_AXES = torch.tensor([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) * torch.tensor(
+    [[3**-0.5], [4 * 6**-0.5], [4 * 2**-0.5]]
+)
+_ROUNDNESS = 0.08  # what a smooth border is worth when sharpening, as a distance along those axes
+
+
+def superpixels(picture: Tensor, segments: int, compactness: float, progress: Progress) -> Tensor:
+    """Flat shapes for a [3, H, W] picture. `compactness` runs from 0 to 1."""
+    factor = max(1, int(math.sqrt(picture[0].numel() / segments) / _SPACING))
+    small = shrink(picture, factor)
+    labels = _slic(small if factor > 1 else binomial(small, [1]), segments, compactness)
+    palette = _palette(small, labels)
+    if factor == 1:
+        return palette[:, labels]
+    shapes = torch.empty_like(picture)
+    for box in tiles(picture.shape, picture.device, progress):
+        rows, columns = box.slices
+        shapes[:, rows, columns] = palette[:, _sharpened(picture, labels, palette, factor, rows, columns)]
+    return shapes
+
+
+def _features(color: Tensor) -> Tensor:
+    return torch.tensordot(_AXES.to(color), color, 1)
+
+
+def _slic(picture: Tensor, segments: int, compactness: float) -> Tensor:
+    features = _features(picture).permute(1, 2, 0).contiguous().cpu().numpy()
+    spread = float(features.max() - features.min())  # scikit-image divides the picture by this
+    labels = slic(
+        features,
+        n_segments=segments,
+        compactness=0.08 * 25**compactness / max(spread, 1e-3),
+        max_num_iter=_ITERATIONS,
+        convert2lab=False,
+        min_size_factor=0.2,
+        start_label=0,
+    )
+    return torch.from_numpy(labels).to(picture.device)
+
+
+def _palette(picture: Tensor, labels: Tensor) -> Tensor:
+    """Each segment's typical color, [3, N]: a mean that stray pixels from across a border hardly move."""
+    colors, labels = picture.flatten(1), labels.flatten()
+
+    def mean(weight: Tensor) -> Tensor:
+        weighted = torch.cat([colors * weight, weight])
+        sums = weighted.new_zeros(4, int(labels.max()) + 1).index_add_(1, labels, weighted)
+        return sums[:3] / sums[3:]
+
+    distance = (colors - mean(torch.ones_like(colors[:1]))[:, labels]).square().sum(0, keepdim=True)
+    return mean(1 / (distance + 0.03))
+
+
+def _sharpened(
+    picture: Tensor, labels: Tensor, palette: Tensor, factor: int, rows: slice, columns: slice
+) -> Tensor:
+    """Each pixel joins one of the four reduced pixels around it, by likeness and nearness."""
+
+    def neighbors(span: slice, size: int) -> list[tuple[Tensor, Tensor]]:
+        position = (torch.arange(span.start, span.stop, device=labels.device) + 0.5) / factor - 0.5
+        before = position.floor()
+        return [
+            ((before + step).long().clamp(0, size - 1), 1 - (position - before - step).abs())
+            for step in (0, 1)
+        ]
+
+    candidates = [
+        (labels[row][:, column], row_weight[:, None] * column_weight)
+        for row, row_weight in neighbors(rows, labels.shape[0])
+        for column, column_weight in neighbors(columns, labels.shape[1])
+    ]
+    features, colors = _features(picture[:, rows, columns]), _features(palette)
+    best, lowest = candidates[0][0], torch.full_like(features[0], math.inf)
+    for label, _ in candidates:
+        nearness = sum((label == other) * weight for other, weight in candidates)
+        cost = (features - colors[:, label]).square().sum(0).sqrt() - nearness * (2 * _ROUNDNESS)
+        best, lowest = torch.where(cost < lowest, label, best), torch.minimum(cost, lowest)
+    return best
