@@ -1,5 +1,7 @@
 """The failures that users are meant to read."""
 
+EMPTY_LAYER = "The layer is empty. Select a layer that has paint on it."
+
 
 class UnderpaintError(Exception):
     """A failure whose message, one line long, names the cause and the way out."""

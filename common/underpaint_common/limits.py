@@ -1,8 +1,16 @@
-"""The largest picture that Underpaint takes."""
+"""Which pictures Underpaint takes."""
+
+from pathlib import Path
 
 from underpaint_common.errors import UnderpaintError
 
 MAX_PIXELS = 120_000_000
+PICTURE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".webp")
+
+
+def check_picture_name(path: Path) -> None:
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise UnderpaintError(f"Cannot write {path}: end its name in one of {', '.join(PICTURE_SUFFIXES)}.")
 
 
 def check_size(width: int, height: int) -> None:

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
-from underpaint_common.options import Options, option
+from underpaint_common.options import Option, Options, option
+
+ALL_VISIBLE = Option(
+    "all_visible", False, "Use all visible layers", "Work on the picture as it looks, not on the selected layer."
+)
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,11 @@ class Operation:
     help: str
     options: type[Options]
 
+    @property
+    def editor_options(self) -> list[Option]:
+        """The operation's own options, and the one that only an editor has."""
+        return [ALL_VISIBLE, *self.options.declared()]
+
 
 @dataclass(frozen=True)
 class DecomposeOptions(Options):
@@ -20,6 +29,7 @@ class DecomposeOptions(Options):
         "Shapes",
         "About how many flat shapes the picture is cut into.",
         high=200_000,
+        step=500,
         automatic=True,
     )
     compactness: float = option(
@@ -37,6 +47,7 @@ class DecomposeOptions(Options):
         "Widest line",
         "The width, in pixels, up to which a dark stroke is a line and not a shape.",
         high=200,
+        step=1,
         automatic=True,
     )
     line_sensitivity: float = option(

@@ -19,24 +19,33 @@ class Option:
     help: str
     low: float = 0
     high: float = 1
+    step: float = 0.01  # of a widget's arrows
     automatic: bool = False  # 0 leaves the choice to the engine
 
     @property
     def kind(self) -> type:
         return type(self.default)
 
-    def check(self, value: object) -> None:
-        if self.kind is bool:
-            wanted, valid = "true or false", isinstance(value, bool)
+    @property
+    def manual(self) -> str:
+        """The help, for interfaces that do not show the range by themselves."""
+        return self.help if self.kind is bool else f"{self.help} It is {self._allowed}."
+
+    def check(self, value: Any) -> None:
+        if self.kind is bool or isinstance(value, bool):
+            valid = type(value) is self.kind
         else:
-            whole = self.kind is int
-            wanted = f"a {'whole ' if whole else ''}number from {self.low:g} to {self.high:g}"
-            wanted += ", where 0 is automatic" if self.automatic else ""
-            number: Any = value
-            valid = isinstance(value, Integral if whole else Real) and self.low <= number <= self.high
-            valid = valid and not isinstance(value, bool)
+            is_number = isinstance(value, Integral if self.kind is int else Real)
+            valid = is_number and self.low <= value <= self.high
         if not valid:
-            raise UnderpaintError(f"The option {self.name} must be {wanted}, not {value!r}.")
+            raise UnderpaintError(f"The option {self.name} must be {self._allowed}, not {value!r}.")
+
+    @property
+    def _allowed(self) -> str:
+        if self.kind is bool:
+            return "true or false"
+        span = f"a {'whole ' if self.kind is int else ''}number from {self.low:g} to {self.high:g}"
+        return f"{span}, where 0 is automatic" if self.automatic else span
 
 
 def option(default: Value, label: str, help: str, **limits: Any) -> Any:

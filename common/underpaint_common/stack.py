@@ -55,9 +55,7 @@ class Settings:
         if int(values.get("format", 0)) > FORMAT_VERSION:
             raise UnderpaintError("This stack was made by a newer Underpaint. Update Underpaint to open it.")
         if not {"format", "scale", "light"} <= set(values) or not 1 <= int(values["scale"]) <= LARGEST_SCALE:
-            raise UnderpaintError(
-                f"The name of the Controls group is damaged; it should end like [{cls().tag}]."
-            )
+            raise UnderpaintError(f"The name of the Controls group is damaged; it should end like [{cls().tag}].")
         return cls(int(values["scale"]), int(values["light"]) % 360)
 
 

@@ -26,9 +26,7 @@ def decompose(
     """
     chosen, where = DecomposeOptions.parse(options), pick_device(device)
     picture = images.as_picture(image)
-    layers = decompose_pixels(
-        picture.pixels, Encoding(picture.pixels.dtype), chosen, where, Progress(progress)
-    )
+    layers = decompose_pixels(picture.pixels, Encoding(picture.pixels.dtype), chosen, where, Progress(progress))
     name = Path(image).stem if isinstance(image, str | os.PathLike) else Document.name
     return Document(layers, name, picture.profile)
 

@@ -33,9 +33,7 @@ def flatten_control(role: str, pixels: Pixels, box: Box, bounds: Box) -> Pixels:
     values = pixels[..., :3] if channels == 3 else pixels[..., 1:2]
     rest = convert(np.full((1, 1, channels), neutral, np.float32), pixels.dtype)
     if pixels.shape[2] == 4:
-        values, under, alpha = (
-            convert(each, np.dtype(np.float32)) for each in (values, rest, pixels[..., 3:])
-        )
+        values, under, alpha = (convert(each, np.dtype(np.float32)) for each in (values, rest, pixels[..., 3:]))
         values = convert(values * alpha + under * (1 - alpha), pixels.dtype)
     if shared == bounds:
         return np.ascontiguousarray(values)

@@ -7,14 +7,19 @@ from underpaint_common.errors import UnderpaintError
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
     """The named device, or for "auto" the best one at hand: CUDA, then Apple's, then the CPU."""
-    at_hand = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    at_hand = [kind for kind in ("cuda", "mps", "cpu") if torch.get_device_module(kind).is_available()]
     if name == "auto":
-        return torch.device(next(kind for kind, available in at_hand.items() if available()))
+        return torch.device(at_hand[0])
     kind, _, index = str(name).partition(":")
-    if kind in at_hand and at_hand[kind]():
+    if kind in at_hand:
         if not index:
             return torch.device(kind)
         if index.isdecimal() and int(index) < torch.get_device_module(kind).device_count():
             return torch.device(kind, int(index))
-    usable = ", ".join(kind for kind, available in at_hand.items() if available())
-    raise UnderpaintError(f"This machine has no device {str(name)!r}. Use one of: auto, {usable}.")
+    raise UnderpaintError(f"This machine has no device {str(name)!r}. Use one of: auto, {', '.join(at_hand)}.")
+
+
+def release_memory(device: torch.device) -> None:
+    """Hand back what torch keeps for reuse. The editor wants the GPU too."""
+    if device.type != "cpu":
+        torch.get_device_module(device.type).empty_cache()

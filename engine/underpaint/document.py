@@ -77,15 +77,12 @@ class Document:
 
     def export(self, path: str | os.PathLike[str], *, progress: Callback | None = None) -> None:
         """Render to a PNG, TIFF, JPEG or WebP file, with the source's depth, alpha and color profile."""
-        images.check_picture_name(Path(path))
         pixels = self.layers.render(self.layers.bounds, True, Progress(progress, "Rendering"))
         images.write(Picture(pixels, self.profile), Path(path))
 
     def save(self, path: str | os.PathLike[str], *, progress: Callback | None = None) -> None:
         """Write the layer stack as OpenRaster."""
-        openraster.save(
-            openraster.Stored(self.layers, self.name, self.profile), Path(path), Progress(progress)
-        )
+        openraster.save(openraster.Stored(self.layers, self.name, self.profile), Path(path), Progress(progress))
 
     def __repr__(self) -> str:
         return f"<Document {self.name!r}, {self._size}>"
@@ -109,9 +106,7 @@ class Document:
         pixels = images.as_picture(value).pixels
         height, width = pixels.shape[:2]
         if (width, height) != (bounds.width, bounds.height):
-            raise UnderpaintError(
-                f"The new {role} is {width} × {height}; make it the picture's size, {self._size}."
-            )
+            raise UnderpaintError(f"The new {role} is {width} × {height}; make it the picture's size, {self._size}.")
         values = encoding.decode(pixels, torch.device("cpu"))
         color = values[:3] if CONTROLS[role].channels == 3 else luma(values[:3])
         if len(values) == 4:

@@ -102,7 +102,5 @@ class Window:
 
     def _decode(self, role: str) -> Tensor:
         pixels = self._layers.pixels[role][self.outer.slices]
-        values = self._layers.encoding.decode(
-            pixels[:1, :1] if is_flat(pixels) else pixels, self._layers.device
-        )
+        values = self._layers.encoding.decode(pixels[:1, :1] if is_flat(pixels) else pixels, self._layers.device)
         return values.expand(-1, self.outer.height, self.outer.width)

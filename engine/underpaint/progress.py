@@ -30,6 +30,10 @@ class Progress:
         part.report(0)
         return part
 
+    def within(self, start: float, end: float) -> Callback:
+        """A callback for work that keeps its own count, from 0 to 1."""
+        return lambda share, label: replace(self, label=label).report(start + (end - start) * share)
+
     def each(self, items: Sequence[_Item]) -> Iterator[_Item]:
         for done, item in enumerate(items, 1):
             yield item

@@ -1,12 +1,15 @@
 """A contact sheet: source, shapes, masks and result side by side."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from underpaint.encoding import Pixels
+from underpaint.files import images
 from underpaint.layers import Layers
+from underpaint.progress import Progress
 from underpaint.thumbnail import thumbnail
 from underpaint_common.filters import MASKS
 from underpaint_common.stack import ABSTRACTION, INK_COLOR
@@ -16,15 +19,19 @@ _GAP, _CAPTION = 10, 24
 _COLUMNS = 5
 
 
-def contact_sheet(layers: Layers, first: dict[str, Pixels], last: dict[str, Pixels]) -> Pixels:
-    """The shapes, between the pictures `first` and `last` (by caption), and then every mask."""
+def write_sheet(layers: Layers, source: Pixels, path: Path) -> None:
     panels = {
-        **first,
+        "Source": source,
         "Shapes": layers.pixels[ABSTRACTION],
         "Ink color": layers.pixels[INK_COLOR],
-        **last,
+        "Filters, without the residual": layers.render(layers.bounds, False, Progress()),
+        "Result": layers.render(layers.bounds, True, Progress()),
         **{f"{mask.label} [{name}]": layers.pixels[name] for name, mask in MASKS.items()},
     }
+    images.write(images.Picture(_laid_out(panels)), path)
+
+
+def _laid_out(panels: dict[str, Pixels]) -> Pixels:
     small = {caption: thumbnail(pixels, _PANEL) for caption, pixels in panels.items()}
     height, width = small["Shapes"].shape[:2]
     step_x, step_y = max(width, 280) + _GAP, height + _CAPTION + _GAP

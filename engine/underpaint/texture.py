@@ -21,8 +21,7 @@ def generated_layers(layers: Layers, progress: Progress) -> dict[str, Pixels]:
 
     for window in layers.windows(bounds, progress):
         steps = {
-            texture_role(name): window.stored(color)
-            for name, color in pipeline.trace(window.masks, window.guides)
+            texture_role(name): window.stored(color) for name, color in pipeline.trace(window.masks, window.guides)
         }
         *_, filtered = steps.values()
         steps[TEXTURE_RESIDUAL] = filtered + window.residual()

@@ -1,0 +1,1 @@
+"""The GIMP 3 plug-in: layer access and widgets. All else is in `underpaint_client`."""

@@ -11,7 +11,7 @@ import pyvips
 from underpaint.encoding import Pixels, convert
 from underpaint.files.atomic import replacing
 from underpaint_common.errors import UnderpaintError
-from underpaint_common.limits import check_size
+from underpaint_common.limits import check_picture_name, check_size
 
 ImageLike = Pixels | str | os.PathLike[str]
 
@@ -64,9 +64,7 @@ def decode(data: bytes, name: str) -> Picture:
         image = pyvips.Image.new_from_buffer(data, "", fail_on="error").autorot()
         check_size(image.width, image.height)
         if image.interpretation in ("cmyk", "lab", "labq", "labs", "scrgb"):
-            return Picture(
-                as_color(image.colourspace("rgb16").numpy().reshape(image.height, image.width, -1))
-            )
+            return Picture(as_color(image.colourspace("rgb16").numpy().reshape(image.height, image.width, -1)))
         profile = image.get("icc-profile-data") if image.get_typeof("icc-profile-data") else None
         return Picture(as_color(image.numpy().reshape(image.height, image.width, -1)), profile)
     except pyvips.Error as error:
@@ -96,18 +94,11 @@ def encode(picture: Picture, suffix: str = ".png") -> bytes:
     return bytes(image.write_to_buffer(suffix, **options))
 
 
-def check_picture_name(path: Path) -> None:
-    if path.suffix.lower() not in _SAVE_OPTIONS:
-        raise UnderpaintError(f"Cannot write {path}: end its name in one of {', '.join(_SAVE_OPTIONS)}.")
-
-
 def write(picture: Picture, path: Path) -> None:
     check_picture_name(path)
     try:
         data = encode(picture, path.suffix.lower())
     except pyvips.Error as error:
-        raise UnderpaintError(
-            f"Cannot write {path}: the format cannot hold this picture. Use PNG."
-        ) from error
+        raise UnderpaintError(f"Cannot write {path}: the format cannot hold this picture. Use PNG.") from error
     with replacing(path) as file:
         file.write(data)

@@ -19,10 +19,10 @@ from underpaint.encoding import Encoding, Pixels
 from underpaint.files import images
 from underpaint.files.atomic import replacing
 from underpaint.files.images import Picture
-from underpaint.thumbnail import thumbnail
 from underpaint.layers import Layers
 from underpaint.progress import Progress
 from underpaint.texture import generated_layers
+from underpaint.thumbnail import thumbnail
 from underpaint_common import stack
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
@@ -98,9 +98,7 @@ def _read_stack(archive: zipfile.ZipFile, device: torch.device) -> Stored:
     if stack.CONTROLS not in groups:
         raise UnderpaintError("The file holds no Underpaint stack. `underpaint decompose` makes one.")
     settings = stack.Settings.from_name(groups[stack.CONTROLS].attrib["name"])
-    elements = {
-        role: each for role, each in _by_role(groups[stack.CONTROLS], "layer").items() if role in CONTROLS
-    }
+    elements = {role: each for role, each in _by_role(groups[stack.CONTROLS], "layer").items() if role in CONTROLS}
     if stack.ABSTRACTION not in elements:
         raise UnderpaintError("The stack has lost its Abstraction layer. Decompose the picture again.")
 

@@ -27,9 +27,7 @@ def apply(color: Tensor, masks: Masks, guides: Guides) -> Tensor:
         share = share.clamp(0, 1)
         return mix(start, end(guides), share) if share.any() else start
 
-    melted = toward(
-        toward(near_bilateral(guides), _far_bilateral, radius - 1), _farthest_bilateral, radius - 2
-    )
+    melted = toward(toward(near_bilateral(guides), _far_bilateral, radius - 1), _farthest_bilateral, radius - 2)
     melted = toward(melted, lambda _: toward(_far_blur(guides), _farthest_blur, radius - 1), range_ - 1)
     return mix(_softened(guides), melted, radius.clamp(max=1) * range_.clamp(max=1))
 

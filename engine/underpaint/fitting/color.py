@@ -4,7 +4,6 @@ Relief can add any brightness to any pixel, so brightness is projected out of th
 `fitting.height`. What remains is smooth enough to fit on a reduced picture.
 """
 
-import torch
 from torch import Tensor
 
 from underpaint.filters import contrast, smoothing

@@ -26,9 +26,7 @@ class Lines:
     inky_shapes: Tensor  # bool: those of them that are as dark as the lines
 
 
-def find_lines(
-    tone: Tensor, usual_width: float, widest: float, sensitivity: float, progress: Progress
-) -> Lines:
+def find_lines(tone: Tensor, usual_width: float, widest: float, sensitivity: float, progress: Progress) -> Lines:
     """Ridges up to `usual_width` count on little evidence; up to `widest`, only if plainly strokes."""
     fine_cut, bold_cut = _cuts(tone, usual_width, widest, 4 ** (0.5 - sensitivity), progress.part(0, 0.6))
     bold, ridges = tone < bold_cut, tone < fine_cut
@@ -47,9 +45,7 @@ def find_lines(
     return Lines(core, shapes, shapes & (tone < ink + _SAME_INK))
 
 
-def _cuts(
-    tone: Tensor, usual_width: float, widest: float, demand: float, progress: Progress
-) -> tuple[Tensor, Tensor]:
+def _cuts(tone: Tensor, usual_width: float, widest: float, demand: float, progress: Progress) -> tuple[Tensor, Tensor]:
     levels = [Level(tone, tone)]
     while WIDTH * 2 ** (len(levels) - 1) < widest:
         levels.append(levels[-1].halved())

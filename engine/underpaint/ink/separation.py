@@ -18,7 +18,6 @@ from underpaint.progress import Progress
 from underpaint_common.operations import DecomposeOptions
 from underpaint_common.stack import INK_COLOR
 
-
 _CAUTION_WITH_COLOR = 0.3  # less sensitivity: vivid brushwork is far more common than vivid lines
 
 
@@ -47,9 +46,7 @@ def separate(picture: Tensor, options: DecomposeOptions, scale: int, progress: P
             ground, core = _beneath(ground, tone, lines, scale), core | lines.core
     if not core.any():
         zero = picture.new_zeros(())
-        return Separation(
-            picture, (zero + CONTROLS[INK_COLOR].neutral).expand_as(picture), zero.expand_as(core)
-        )
+        return Separation(picture, (zero + CONTROLS[INK_COLOR].neutral).expand_as(picture), zero.expand_as(core))
 
     progress.report(0.9)
     inked = picture - ground
@@ -88,9 +85,7 @@ def _borrowed_grain(tone: Tensor, hole: Tensor, donors: Tensor, scale: int) -> T
     """Grain from beside the hole. Without it, a lifted line leaves a smooth track through the paint."""
     detail = tone - gaussian(tone, 1.5 * scale)
     cell = 16 * scale
-    typical = (
-        shrink(detail.abs().sqrt_() * donors, cell) / shrink(donors.float(), cell).clamp(min=0.01)
-    ).square()
+    typical = (shrink(detail.abs().sqrt_() * donors, cell) / shrink(donors.float(), cell).clamp(min=0.01)).square()
     # Whatever stands out of the grain is an edge or a mark, and must not be repeated.
     donors = donors & ~dilate(detail.abs() > enlarge(typical * 5 + 0.004, cell, tone.shape), 1)
     grain, missing = torch.zeros_like(tone), hole.clone()

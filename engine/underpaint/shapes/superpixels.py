@@ -14,9 +14,7 @@ from underpaint.tiling import tiles
 _SPACING = 6  # SLIC runs where segments are at least this many pixels apart
 _ITERATIONS = 5
 # Brightness and two color axes. Relief can put back any brightness but no hue, so color counts more.
-_AXES = torch.tensor([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) * torch.tensor(
-    [[3**-0.5], [4 * 6**-0.5], [4 * 2**-0.5]]
-)
+_AXES = torch.tensor([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) * torch.tensor([[3**-0.5], [4 * 6**-0.5], [4 * 2**-0.5]])
 _ROUNDNESS = 0.08  # what a smooth border is worth when sharpening, as a distance along those axes
 
 
@@ -67,18 +65,13 @@ def _palette(picture: Tensor, labels: Tensor) -> Tensor:
     return mean(1 / (distance + 0.03))
 
 
-def _sharpened(
-    picture: Tensor, labels: Tensor, palette: Tensor, factor: int, rows: slice, columns: slice
-) -> Tensor:
+def _sharpened(picture: Tensor, labels: Tensor, palette: Tensor, factor: int, rows: slice, columns: slice) -> Tensor:
     """Each pixel joins one of the four reduced pixels around it, by likeness and nearness."""
 
     def neighbors(span: slice, size: int) -> list[tuple[Tensor, Tensor]]:
         position = (torch.arange(span.start, span.stop, device=labels.device) + 0.5) / factor - 0.5
         before = position.floor()
-        return [
-            ((before + step).long().clamp(0, size - 1), 1 - (position - before - step).abs())
-            for step in (0, 1)
-        ]
+        return [((before + step).long().clamp(0, size - 1), 1 - (position - before - step).abs()) for step in (0, 1)]
 
     candidates = [
         (labels[row][:, column], row_weight[:, None] * column_weight)

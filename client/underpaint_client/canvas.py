@@ -1,0 +1,42 @@
+"""What a plug-in provides: access to one editor's document. Boxes are in the image's coordinates."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from underpaint_common.geometry import Box
+from underpaint_common.protocol import PixelFormat
+from underpaint_common.stack import Layer
+
+VISIBLE_NAME = "Visible"  # of the source that is all visible layers
+NO_LAYER = "Select a layer or a group, or use all visible layers."
+SOURCE_GONE = "The layer was deleted, or its image closed, before the work was done. Nothing was changed."
+
+
+class Draft(Protocol):
+    """A stack that is being filled, and is not in the document yet."""
+
+    def write(self, role: str, box: Box, pixels: bytes) -> None: ...
+
+    def commit(self) -> None:
+        """Put the stack in its source's place and hide the source, as one undo step."""
+
+    def close(self) -> None:
+        """Free whatever was not committed."""
+
+
+class Source(Protocol):
+    """A layer, a group, or all that is visible. Opening one raises `UnderpaintError` if it will not do."""
+
+    name: str
+    box: Box
+    pixel_format: PixelFormat
+    has_selection: bool
+
+    def read(self, box: Box) -> bytes: ...
+
+    def read_selection(self, box: Box) -> bytes:
+        """One byte a pixel."""
+
+    def draft(self, plan: Layer, boxes: Mapping[str, Box]) -> Draft: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,54 @@
+"""Long work on an editor's main thread, a slice at a time.
+
+Layers may only be touched from that thread, and it must keep drawing. So a workflow is a generator that
+yields wherever it can be interrupted, and a timer drives it. Closing the generator cancels the work.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator
+from concurrent import futures
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+_Result = TypeVar("_Result")
+
+_SLICE_SECONDS = 0.04
+
+
+@dataclass(frozen=True)
+class Step:
+    """Where the work stands, and what it is waiting for, if anything."""
+
+    share: float
+    label: str
+    awaited: futures.Future[Any] | None = None
+
+
+Steps = Generator[Step, None, _Result]
+
+
+class Task(Generic[_Result]):
+    result: _Result
+
+    def __init__(self, steps: Steps[_Result]) -> None:
+        self.step = Step(0.0, "")
+        self._steps = steps
+
+    def advance(self, patience: float = 0.005) -> bool:
+        """Work for one slice, waiting at most `patience` seconds at a time. True when finished."""
+        deadline = time.monotonic() + _SLICE_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                self.step = next(self._steps)
+            except StopIteration as end:
+                self.result = end.value
+                return True
+            if self.step.awaited and futures.wait([self.step.awaited], patience).not_done:
+                break
+        return False
+
+    def close(self) -> None:
+        """Cancel the work, unless it is finished."""
+        self._steps.close()

@@ -1,0 +1,119 @@
+"""An operation from end to end: read the source, have the server work, build the stack."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from underpaint_client.canvas import Source
+from underpaint_client.client import Call, Client, Reply
+from underpaint_client.tasks import Step, Steps
+from underpaint_common.geometry import Box
+from underpaint_common.limits import check_size
+from underpaint_common.operations import Operation
+from underpaint_common.options import Value
+from underpaint_common.protocol import Gone
+from underpaint_common.stack import Layer
+
+_STRIP_BYTES = 2**21  # small enough to read or write between two frames of the editor
+_STRIP_ROWS = 64  # both editors keep pixels in tiles of this size
+_SENT, _COMPUTED = 0.05, 0.75  # shares of the progress bar
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A preview picture, in 8-bit RGB."""
+
+    caption: str
+    width: int
+    height: int
+    pixels: bytes
+
+
+class Workflow:
+    """One operation on one source. The source goes to the server when first needed, and if it gets lost."""
+
+    def __init__(self, client: Client, operation: Operation, source: Source) -> None:
+        self._client, self._operation, self._source = client, operation, source
+        self._key = secrets.token_hex(8)
+
+    def preview(self, options: Mapping[str, Value], size: int) -> Steps[list[Panel]]:
+        reply = yield from self._operate("preview", options, size=size)
+        return [Panel(**panel, pixels=frame) for panel, frame in zip(reply.header["panels"], reply.frames, strict=True)]
+
+    def run(self, options: Mapping[str, Value]) -> Steps[None]:
+        source = self._source
+        reply = yield from self._operate("run", options, name=source.name)
+        boxes = {role: Box(*box).moved(source.box.x, source.box.y) for role, box in reply.header["boxes"].items()}
+        strips = [(role, strip) for role, box in boxes.items() for strip in self._strips(box)]
+        with closing(source.draft(Layer.from_plain(reply.header["plan"]), boxes)) as draft:
+            # The next strip is always on its way while this one is written.
+            upcoming = self._fetch(*strips[0])
+            for index, (role, strip) in enumerate(strips):
+                call = upcoming
+                if index + 1 < len(strips):
+                    upcoming = self._fetch(*strips[index + 1])
+                share = _COMPUTED + (1 - _COMPUTED) * index / len(strips)
+                (pixels,) = (yield from self._await(call, share, "Building layers")).frames
+                flat = len(pixels) == source.pixel_format.pixel_bytes
+                draft.write(role, strip, pixels * strip.area if flat else pixels)
+            draft.commit()
+
+    def close(self) -> None:
+        self._client.request("release", key=self._key)
+        self._source.close()
+
+    def _operate(self, kind: str, options: Mapping[str, Value], **fields: Any) -> Steps[Reply]:
+        self._operation.options.parse(options)
+        check_size(self._source.box.width, self._source.box.height)
+        fields |= {"key": self._key, "operation": self._operation.name, "options": dict(options)}
+        try:
+            return (yield from self._await(self._client.request(kind, **fields), 0.0, "Starting the engine"))
+        except Gone:
+            yield from self._upload()
+        return (yield from self._await(self._client.request(kind, **fields), _SENT, "Waiting for the engine"))
+
+    def _upload(self) -> Steps[None]:
+        source = self._source
+        pixels = yield from self._read_all(source.read)
+        selection = (yield from self._read_all(source.read_selection)) if source.has_selection else []
+        call = self._client.request(
+            "upload",
+            pixels + selection,
+            key=self._key,
+            width=source.box.width,
+            height=source.box.height,
+            format=asdict(source.pixel_format),
+            pixel_frames=len(pixels),
+        )
+        yield from self._await(call, _SENT / 2, "Sending the picture")
+
+    def _read_all(self, read: Callable[[Box], bytes]) -> Steps[list[bytes]]:
+        frames = []
+        for strip in self._strips(self._source.box):
+            frames.append(read(strip))
+            yield Step(0.0, "Reading the picture")
+        return frames
+
+    def _fetch(self, role: str, strip: Box) -> Call:
+        box, pixel_format = strip.relative_to(self._source.box), asdict(self._source.pixel_format)
+        return self._client.request("read", key=self._key, role=role, box=box, format=pixel_format)
+
+    def _await(self, call: Call, share: float, label: str) -> Steps[Reply]:
+        try:
+            while True:
+                if call.progress:
+                    share, label = _SENT + (_COMPUTED - _SENT) * call.progress[0], call.progress[1]
+                yield Step(share, label, call)
+                if call.done():
+                    return call.result()
+        finally:
+            self._client.cancel(call)
+
+    def _strips(self, box: Box) -> Iterator[Box]:
+        fitting = _STRIP_BYTES // (box.width * self._source.pixel_format.pixel_bytes)
+        rows = max(1, fitting // _STRIP_ROWS) * _STRIP_ROWS
+        return (Box(box.x, y, box.width, min(rows, box.bottom - y)) for y in range(box.y, box.bottom, rows))

@@ -1,0 +1,87 @@
+"""Messages between the plug-ins and the server. docs/protocol.md is the specification."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgpack
+
+from underpaint_common.errors import Cancelled, UnderpaintError
+
+VERSION = 1
+USER = b"underpaint"
+LARGEST_HEADER = 2**20
+LARGEST_FRAME = 2**28
+
+Header = dict[str, Any]
+
+_CHANNELS = ("Y", "YA", "RGB", "RGBA", "BGRA")
+_SAMPLE_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "float32": 4}
+
+
+class ProtocolError(UnderpaintError):
+    """A message that breaks the specification."""
+
+
+class Gone(UnderpaintError):
+    """The server does not hold what a request names, or no longer does."""
+
+
+ERROR_CODES: dict[str, type[UnderpaintError]] = {
+    "canceled": Cancelled,
+    "gone": Gone,
+    "protocol": ProtocolError,
+    "failed": UnderpaintError,
+}
+
+
+@dataclass(frozen=True)
+class PixelFormat:
+    """Raw pixels: rows from the top, interleaved little-endian samples, straight alpha."""
+
+    channels: str
+    sample: str
+    linear: bool = False
+
+    def __post_init__(self) -> None:
+        if self.channels not in _CHANNELS or self.sample not in tuple(_SAMPLE_BYTES):
+            raise ProtocolError(f"Unknown pixel format: {self.channels!r}, {self.sample!r}.")
+
+    @property
+    def pixel_bytes(self) -> int:
+        return len(self.channels) * _SAMPLE_BYTES[self.sample]
+
+
+def pack(kind: str, request_id: int, fields: Mapping[str, Any]) -> bytes:
+    return bytes(msgpack.packb({**fields, "version": VERSION, "type": kind, "id": request_id}))
+
+
+def unpack(data: bytes | bytearray | memoryview) -> Header:
+    """Any version's header. `check_version` comes second, so that a refusal can carry the request's id."""
+    try:
+        header = msgpack.unpackb(data) if len(data) <= LARGEST_HEADER else None
+    except (ValueError, TypeError, msgpack.UnpackException):
+        header = None
+    if not isinstance(header, dict):
+        raise ProtocolError("The header is not a msgpack map of at most 1 MiB.")
+    field(header, "type", str)
+    field(header, "id", int)
+    return header
+
+
+def check_version(header: Header) -> None:
+    if header.get("version") != VERSION:
+        raise ProtocolError("The plug-in and the server are of different versions. Run install.py again.")
+
+
+def field(header: Mapping[str, Any], name: str, kind: type) -> Any:
+    if not isinstance(header.get(name), kind):
+        raise ProtocolError(f"The message needs a field {name!r} of type {kind.__name__}.")
+    return header[name]
+
+
+def error_fields(error: UnderpaintError) -> Header:
+    code = next(code for code, kind in ERROR_CODES.items() if isinstance(error, kind))
+    return {"code": code, "message": str(error)}

@@ -1,0 +1,45 @@
+"""Splitting a picture along an editor's selection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from underpaint.encoding import Pixels, convert, white
+from underpaint_common.errors import EMPTY_LAYER, UnderpaintError
+from underpaint_common.geometry import Box
+
+_FLOAT = np.dtype(np.float32)
+
+
+@dataclass(frozen=True)
+class Split:
+    """`inside`, which covers `box`, laid over `outside` gives the picture back."""
+
+    box: Box
+    inside: Pixels
+    outside: Pixels | None
+
+
+def split(pixels: Pixels, selection: Pixels | None) -> Split:
+    """`pixels` is [H, W, 3 or 4] and `selection` [H, W, 1]. Alpha is dropped where it says nothing."""
+    height, width = pixels.shape[:2]
+    opaque = white(pixels.dtype)
+    alpha = pixels[..., 3:] if pixels.shape[2] == 4 else np.full((height, width, 1), opaque, pixels.dtype)
+    if not alpha.any():
+        raise UnderpaintError(EMPTY_LAYER)
+    if selection is None or selection.min() == white(selection.dtype):
+        return Split(Box(0, 0, width, height), pixels[..., :3] if (alpha == opaque).all() else pixels, None)
+
+    whole = convert(alpha, _FLOAT)
+    taken = convert(whole * convert(selection, _FLOAT), pixels.dtype)
+    rows, columns = (np.flatnonzero(taken.any(axis=other)) for other in ((1, 2), (0, 2)))
+    if not len(rows):
+        raise UnderpaintError("Nothing of this layer is selected. Change the selection, or select nothing.")
+    box = Box(int(columns[0]), int(rows[0]), int(columns[-1] - columns[0]) + 1, int(rows[-1] - rows[0]) + 1)
+    over = convert(taken, _FLOAT)
+    left = np.divide(whole - over, 1 - over, out=np.zeros_like(whole), where=over < 1)
+    return Split(
+        box,
+        np.concatenate([pixels[box.slices][..., :3], taken[box.slices]], axis=2),
+        np.concatenate([pixels[..., :3], convert(left, pixels.dtype)], axis=2),
+    )

@@ -1,0 +1,129 @@
+"""An operation's dialog, in GTK."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gi
+
+from underpaint_client.client import Client
+from underpaint_client.dialog import PREVIEW_SIZE, TICK_MILLISECONDS, Controller, OpenSource
+from underpaint_client.workflow import Panel
+from underpaint_common.operations import Operation
+from underpaint_common.options import Option, Value
+from underpaint_gimp.libraries import GLib
+
+gi.require_versions({"GdkPixbuf": "2.0", "GimpUi": "3.0", "Gtk": "3.0"})
+
+from gi.repository import GdkPixbuf, GimpUi, Gtk  # noqa: E402
+
+
+def ask_and_run(
+    client: Client, operation: Operation, open_source: OpenSource, values: Mapping[str, Value]
+) -> Mapping[str, Value] | None:
+    GimpUi.init("underpaint")
+    dialog = _Dialog(client, operation, open_source, values)
+    Gtk.main()
+    return dialog.controller.values if dialog.succeeded else None
+
+
+class _Dialog:
+    def __init__(
+        self, client: Client, operation: Operation, open_source: OpenSource, values: Mapping[str, Value]
+    ) -> None:
+        self.succeeded = False
+        self.controller = Controller(client, operation, open_source, values, self)
+        self._panels = Gtk.Box(spacing=12, homogeneous=True)
+        self._panels.set_size_request(2 * PREVIEW_SIZE + 12, PREVIEW_SIZE + 24)
+        self._form = Gtk.Grid(row_spacing=6, column_spacing=12)
+        for row, option in enumerate(operation.editor_options):
+            self._add_field(option, row)
+        self._error = Gtk.Label(wrap=True, xalign=0, max_width_chars=70)
+        self._error.get_style_context().add_class("error")
+        self._progress = Gtk.ProgressBar(show_text=True, text="")
+
+        self._window = GimpUi.Dialog(title=operation.label, role=f"underpaint-{operation.name}", use_header_bar=False)
+        self._window.add_button("_Cancel", Gtk.ResponseType.CANCEL)
+        self._window.add_button("_OK", Gtk.ResponseType.OK).grab_focus()
+        self._window.set_default_response(Gtk.ResponseType.OK)
+        self._window.connect("response", self._respond)
+        column = Gtk.Box(orientation=Gtk.Orientation.VERTICAL, spacing=12, border_width=12)
+        for widget in (self._panels, self._form, self._error, self._progress):
+            column.add(widget)
+        self._window.get_content_area().add(column)
+        GimpUi.window_set_transient(self._window)
+        self._window.show_all()
+        self._timer = GLib.timeout_add(TICK_MILLISECONDS, self._tick, priority=GLib.PRIORITY_DEFAULT_IDLE)
+
+    def show_panels(self, panels: list[Panel]) -> None:
+        for old in self._panels.get_children():
+            old.destroy()
+        for panel in panels:
+            layout = GdkPixbuf.Colorspace.RGB, False, 8, panel.width, panel.height, 3 * panel.width
+            picture = Gtk.Image.new_from_pixbuf(GdkPixbuf.Pixbuf.new_from_bytes(GLib.Bytes.new(panel.pixels), *layout))
+            column = Gtk.Box(orientation=Gtk.Orientation.VERTICAL, spacing=4, valign=Gtk.Align.CENTER)
+            column.add(picture)
+            column.add(Gtk.Label(label=panel.caption))
+            self._panels.add(column)
+        self._panels.show_all()
+
+    def show_progress(self, share: float, label: str) -> None:
+        self._progress.set_fraction(share)
+        self._progress.set_text(label)
+
+    def show_error(self, message: str) -> None:
+        self._error.set_text(message)
+
+    def set_running(self, running: bool) -> None:
+        self._form.set_sensitive(not running)
+        self._window.set_response_sensitive(Gtk.ResponseType.OK, not running)
+
+    def finish(self) -> None:
+        self.succeeded = True
+        self._close()
+
+    def _add_field(self, option: Option, row: int) -> None:
+        value = self.controller.values[option.name]
+        if option.kind is bool:
+            field = Gtk.CheckButton(label=option.label, active=value)
+            field.connect("toggled", lambda box: self.controller.change(option.name, box.get_active()))
+        else:
+            step = option.step
+            numbers = Gtk.Adjustment(
+                lower=option.low, upper=option.high, value=value, step_increment=step, page_increment=10 * step
+            )
+            numbers.connect(
+                "value-changed", lambda _: self.controller.change(option.name, option.kind(numbers.get_value()))
+            )
+            if option.kind is int:
+                field = Gtk.SpinButton(adjustment=numbers, activates_default=True)
+            else:
+                field = Gtk.Scale(adjustment=numbers, digits=2, value_pos=Gtk.PositionType.RIGHT)
+            self._form.attach(Gtk.Label(label=option.label, xalign=0), 0, row, 1, 1)
+            if option.automatic:
+                field.connect("output", _show_automatic)
+        field.set_hexpand(True)
+        field.set_tooltip_text(option.help)
+        self._form.attach(field, 1, row, 1, 1)
+
+    def _tick(self) -> bool:
+        self.controller.tick()
+        return True
+
+    def _respond(self, window: Any, response: int) -> None:
+        if response == Gtk.ResponseType.OK:
+            self.controller.accept()
+        else:
+            self._close()
+
+    def _close(self) -> None:
+        GLib.source_remove(self._timer)
+        self.controller.close()
+        self._window.hide()
+        Gtk.main_quit()
+
+
+def _show_automatic(field: Any) -> bool:
+    """GTK reads the word back as the lowest value, which is the one that it stands for."""
+    if field.get_value() == 0:
+        field.set_text("Automatic")
+    return bool(field.get_value() == 0)

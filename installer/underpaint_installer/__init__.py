@@ -1,0 +1,1 @@
+"""What `install.py` does. All but `sample` runs on a bare Python, before any library is installed."""

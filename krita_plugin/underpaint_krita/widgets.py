@@ -1,0 +1,127 @@
+"""An operation's dialog, in Qt."""
+
+from functools import cache, partial
+from typing import Any
+
+from krita import Krita
+
+from underpaint_client.client import Client
+from underpaint_client.dialog import PREVIEW_SIZE, TICK_MILLISECONDS, Controller
+from underpaint_client.launcher import Installation
+from underpaint_client.workflow import Panel
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.operations import Operation
+from underpaint_common.options import Option, Value
+from underpaint_krita.canvas import KritaSource
+from underpaint_krita.qt import QtCore, QtGui, QtWidgets
+
+_Qt, _Buttons = QtCore.Qt, QtWidgets.QDialogButtonBox.StandardButton
+
+_last_values: dict[str, dict[str, Value]] = {}  # by operation, until Krita quits
+
+
+def open_dialog(operation: Operation) -> None:
+    window, document = Krita.instance().activeWindow().qwindow(), Krita.instance().activeDocument()
+    try:
+        if document is None:
+            raise UnderpaintError("Open a picture first.")
+        _Dialog(window, _client(), operation, document).open()
+    except UnderpaintError as error:
+        QtWidgets.QMessageBox.information(window, operation.label, str(error))
+
+
+@cache
+def _client() -> Client:
+    return Client(Installation.of_plugin())
+
+
+class _Dialog(QtWidgets.QDialog):
+    def __init__(self, parent: Any, client: Client, operation: Operation, document: Any) -> None:
+        super().__init__(parent)
+        self._operation = operation
+        values = _last_values.get(operation.name, {each.name: each.default for each in operation.editor_options})
+        open_source = partial(KritaSource, document, document.activeNode())
+        self._controller = Controller(client, operation, open_source, values, self)
+
+        self.setWindowTitle(operation.label)
+        self.setAttribute(_Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._panels = QtWidgets.QWidget()
+        self._panels.setMinimumSize(2 * PREVIEW_SIZE + 24, PREVIEW_SIZE + 44)
+        self._panels.setLayout(QtWidgets.QGridLayout())
+        self._form = QtWidgets.QWidget()
+        self._form.setLayout(QtWidgets.QFormLayout())
+        for option in operation.editor_options:
+            self._add_field(option)
+        self._error = QtWidgets.QLabel(objectName="error", wordWrap=True, textFormat=_Qt.TextFormat.PlainText)
+        self._error.setStyleSheet("color: #e5534b")
+        self._progress = QtWidgets.QProgressBar(maximum=1000, format="")
+        self._buttons = QtWidgets.QDialogButtonBox(_Buttons.Ok | _Buttons.Cancel)
+        self._buttons.accepted.connect(self._controller.accept)
+        self._buttons.rejected.connect(self.reject)
+        column = QtWidgets.QVBoxLayout(self)
+        for widget in (self._panels, self._form, self._error, self._progress, self._buttons):
+            column.addWidget(widget)
+
+        self._timer = QtCore.QTimer(self, timeout=self._controller.tick)
+        self._timer.start(TICK_MILLISECONDS)
+        self.finished.connect(self._stop)
+
+    def show_panels(self, panels: list[Panel]) -> None:
+        grid = self._panels.layout()
+        grid.setAlignment(_Qt.AlignmentFlag.AlignCenter)
+        while grid.count():
+            grid.takeAt(0).widget().deleteLater()
+        for column, panel in enumerate(panels):
+            layout = panel.width, panel.height, 3 * panel.width, QtGui.QImage.Format.Format_RGB888
+            picture = QtWidgets.QLabel()
+            picture.setPixmap(QtGui.QPixmap.fromImage(QtGui.QImage(panel.pixels, *layout)))
+            for row, widget in enumerate((picture, QtWidgets.QLabel(panel.caption))):
+                grid.addWidget(widget, row, column, _Qt.AlignmentFlag.AlignCenter)
+
+    def show_progress(self, share: float, label: str) -> None:
+        self._progress.setValue(round(share * 1000))
+        self._progress.setFormat(label)
+
+    def show_error(self, message: str) -> None:
+        self._error.setText(message)
+
+    def set_running(self, running: bool) -> None:
+        self._form.setEnabled(not running)
+        self._buttons.button(_Buttons.Ok).setEnabled(not running)
+
+    def finish(self) -> None:
+        _last_values[self._operation.name] = self._controller.values
+        self.accept()
+
+    def _add_field(self, option: Option) -> None:
+        value, change = self._controller.values[option.name], partial(self._controller.change, option.name)
+        if option.kind is bool:
+            field = QtWidgets.QCheckBox(option.label, checked=value)
+            field.toggled.connect(change)
+        else:
+            field = QtWidgets.QSpinBox() if option.kind is int else QtWidgets.QDoubleSpinBox()
+            field.setRange(option.kind(option.low), option.kind(option.high))
+            field.setSingleStep(option.step)
+            field.setSpecialValueText("Automatic" if option.automatic else "")
+            field.setValue(value)
+            field.valueChanged.connect(change)
+        field.setObjectName(option.name)
+        field.setToolTip(option.help)
+        row = _with_slider(field, option) if option.kind is float else field
+        self._form.layout().addRow("" if option.kind is bool else option.label, row)
+
+    def _stop(self) -> None:
+        self._timer.stop()
+        self._controller.close()
+
+
+def _with_slider(field: Any, option: Option) -> Any:
+    slider = QtWidgets.QSlider(_Qt.Orientation.Horizontal)
+    slider.setRange(round(option.low / option.step), round(option.high / option.step))
+    slider.setValue(round(field.value() / option.step))
+    slider.valueChanged.connect(lambda steps: field.setValue(steps * option.step))
+    field.valueChanged.connect(lambda value: slider.setValue(round(value / option.step)))
+    row = QtWidgets.QHBoxLayout()
+    row.addWidget(slider)
+    row.addWidget(field)
+    return row

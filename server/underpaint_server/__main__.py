@@ -1,0 +1,3 @@
+from underpaint_server.cli import main
+
+main()

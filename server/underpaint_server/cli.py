@@ -1,0 +1,193 @@
+"""The `underpaint` command. The engine is imported only once the arguments are known to be good."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from underpaint_common import __version__
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.filters import MASKS
+from underpaint_common.home import default_home
+from underpaint_common.operations import DECOMPOSE
+from underpaint_common.options import Options
+from underpaint_server import outputs
+from underpaint_server.failures import explain
+
+if TYPE_CHECKING:
+    from underpaint.progress import Progress
+
+_Command = Callable[..., None]
+_PATH = click.Path(path_type=Path, readable=False)
+
+_device = click.option("--device", default="auto", show_default=True, help="auto, cuda, cuda:N, mps or cpu.")
+_sheet = click.option(
+    "--sheet",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE]",
+    help="Also write a picture of source, shapes, masks and result; by default OUTPUT.sheet.png.",
+)
+
+
+def _declared(options: type[Options]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for each in reversed(options.declared()):
+            flag = each.name.replace("_", "-")
+            name = f"--{flag}/--no-{flag}" if each.kind is bool else f"--{flag}"
+            add = click.option(name, type=each.kind, default=each.default, show_default=True, help=each.manual)
+            command = add(command)
+        return command
+
+    return decorate
+
+
+def _assignments(kind: "click.ParamType[Any]") -> Callable[[click.Context, click.Parameter, list[str]], dict[str, Any]]:
+    """Parse repeated MASK=VALUE options."""
+
+    def parse(context: click.Context, parameter: click.Parameter, texts: list[str]) -> dict[str, Any]:
+        values = {}
+        for text in texts:
+            name, equals, value = text.partition("=")
+            if name not in MASKS or not equals:
+                raise click.BadParameter(f"{text!r} is not {parameter.metavar}. Masks: {', '.join(MASKS)}.")
+            values[name] = kind.convert(value, parameter, context)
+        return values
+
+    return parse
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="underpaint")
+def underpaint() -> None:
+    """Split paintings into flat shapes and paintable texture controls."""
+
+
+@underpaint.command(help=DECOMPOSE.help)
+@click.argument("images", nargs=-1, required=True, type=_PATH)
+@click.option("-o", "--output", help="An .ora file, or a folder. By default, beside each picture.")
+@_declared(DECOMPOSE.options)
+@_sheet
+@_device
+def decompose(images: tuple[Path, ...], output: str | None, sheet: str | None, device: str, **options: Any) -> None:
+    DECOMPOSE.options.parse(options)
+    tasks = outputs.for_decompose(images, output, sheet)
+    import underpaint as engine
+    from underpaint.devices import pick_device
+    from underpaint.files.images import as_picture
+    from underpaint.sheet import write_sheet
+
+    where, failed = pick_device(device), False
+    for task in tasks:
+        try:
+            with _progress_bar(task.source.name) as progress:
+                document = engine.decompose(task.source, device=where, progress=progress.within(0, 0.65), **options)
+                task.make_folder()
+                document.save(task.output, progress=progress.within(0.65, 1))
+                if task.sheet:
+                    write_sheet(document.layers, as_picture(task.source).pixels, task.sheet)
+            click.echo("\n".join(map(str, task.written)))
+        except UnderpaintError as error:
+            failed = True
+            _complain(str(error))
+    if failed:
+        sys.exit(1)
+
+
+@underpaint.command()
+@click.argument("stack", type=_PATH)
+@click.option("-o", "--output", required=True, type=_PATH, help="A PNG, TIFF, JPEG or WebP file.")
+@click.option(
+    "--mask",
+    "masks",
+    multiple=True,
+    metavar="MASK=FILE",
+    callback=_assignments(_PATH),
+    help="Replace a mask with a grayscale picture.",
+)
+@click.option(
+    "--scale",
+    "factors",
+    multiple=True,
+    metavar="MASK=FACTOR",
+    callback=_assignments(click.FloatRange(0, 255)),
+    help="Multiply a mask, after any --mask.",
+)
+@_sheet
+@_device
+def render(
+    stack: Path, output: Path, masks: dict[str, Path], factors: dict[str, float], sheet: str | None, device: str
+) -> None:
+    """Render an OpenRaster stack to a picture, optionally with changed masks."""
+    task = outputs.for_render(stack, output, sheet, masks.values())
+    import underpaint as engine
+    from underpaint.sheet import write_sheet
+
+    original = engine.load(stack, device=device)
+    document = original.with_masks(**masks)
+    document = document.with_masks(**{name: document.masks[name] * factor for name, factor in factors.items()})
+    with _progress_bar(stack.name) as progress:
+        document.export(output, progress=progress.within(0, 1))
+        if task.sheet:
+            write_sheet(document.layers, original.render(), task.sheet)
+    click.echo("\n".join(map(str, task.written)))
+
+
+@underpaint.command()
+@click.option("--home", type=_PATH, default=default_home, help="The folder for the connection file.")
+@click.option(
+    "--idle",
+    type=click.FloatRange(min=0),
+    default=900,
+    show_default=True,
+    help="Exit after this many seconds without a request; 0 never does.",
+)
+@_device
+def serve(home: Path, idle: float, device: str) -> None:
+    """Run the server. The plug-ins do this themselves when they need one."""
+    from underpaint_server import server
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger(__package__).setLevel(logging.INFO)
+    server.serve(home, device, idle)
+
+
+@contextmanager
+def _progress_bar(name: str) -> Iterator["Progress"]:
+    from tqdm import tqdm
+
+    from underpaint.progress import Progress
+
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with tqdm(total=1, desc=name, bar_format=layout, disable=None, leave=False) as bar:
+
+        def show(share: float, label: str) -> None:
+            bar.set_postfix_str(label, refresh=False)
+            bar.update(min(share, 1) - bar.n)
+
+        yield Progress(show)
+
+
+def _complain(message: str) -> None:
+    click.echo(f"underpaint: {' '.join(message.splitlines())}", err=True)
+
+
+def main() -> None:
+    """Every failure is one line on standard error."""
+    try:
+        underpaint(standalone_mode=False, prog_name="underpaint")
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _complain(f"{error.format_message()} See --help.")
+        sys.exit(2)
+    except click.Abort:
+        _complain("Canceled.")
+        sys.exit(130)
+    except Exception as error:
+        _complain(str(explain(error)))
+        sys.exit(1)

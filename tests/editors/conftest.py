@@ -1,0 +1,33 @@
+import os
+
+import pytest
+
+from editors.driver import install_plugins, running_editor
+from editors.machine import Machine, Unavailable
+from servers import running_server
+
+
+@pytest.fixture(scope="session")
+def machine(tmp_path_factory):
+    try:
+        machine = Machine(tmp_path_factory.mktemp("editors"))
+    except Unavailable as reason:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+    install_plugins(machine, machine.folder / "home")
+    with machine.with_screen(), running_server(machine.folder / "home"):
+        yield machine
+
+
+@pytest.fixture(scope="module", params=["gimp", "krita"])
+def running(request, machine):
+    with running_editor(machine, request.param) as editor:
+        yield editor
+
+
+@pytest.fixture
+def editor(running, request):
+    yield running
+    running.machine.screenshot().save(running.machine.folder / f"{request.node.name}.png", compress_level=1)
+    if running.dialog():
+        running.dismiss()
+    running.call("close_all")

@@ -1,0 +1,144 @@
+"""A real editor with the plug-in installed, driven by keyboard and through its scripting."""
+
+import json
+import shutil
+import sys
+import time
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+
+from servers import COMMAND, wait_until
+from underpaint.encoding import convert
+from underpaint.files import images
+from underpaint_installer import editors, plugins, steps
+
+_INSIDE = Path(__file__).with_name("inside")
+_DIALOG = "^Decompose Style"
+
+
+class Editor:
+    def __init__(self, machine, name):
+        self.machine, self.name = machine, name
+        self.mailbox = machine.folder / f"{name}-mail"
+        self.mailbox.mkdir(exist_ok=True)
+
+    def call(self, function, *arguments):
+        """A function of `inside/in_gimp.py` or `inside/in_krita.py`."""
+        (self.mailbox / "request.draft").write_text(json.dumps([function, arguments], default=str), "utf-8")
+        (self.mailbox / "request.draft").rename(self.mailbox / "request.json")
+        reply = self.mailbox / "reply.json"
+        wait_until(reply.exists, f"{self.name} to answer {function}", 120)
+        answer = json.loads(reply.read_text("utf-8"))
+        reply.unlink()
+        assert "error" not in answer, answer["error"]
+        return answer["value"]
+
+    def open(self, *layers):
+        """Each layer is (name, pixels, XML attributes), or (name, [layers], attributes). The last sets the size."""
+        path = self.mailbox / "document.ora"
+        height, width = layers[-1][1].shape[:2]
+        image = Element("image", w=str(width), h=str(height))
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("mimetype", "image/openraster")
+            _add_layers(SubElement(image, "stack"), layers, archive)
+            archive.writestr("stack.xml", tostring(image, "utf-8"))
+        self.call("open_file", path)
+        self.call("activate", layers[0][0])
+
+    def canvas(self):
+        """Premultiplied, in levels of 0 to 255 whatever the depth."""
+        path = self.mailbox / "canvas.raw"
+        layout = self.call("canvas", path)
+        pixels = convert(np.fromfile(path, layout["dtype"]).reshape(layout["shape"]), np.dtype(np.float32))
+        return np.dstack([pixels[..., :-1] * pixels[..., -1:], pixels[..., -1:]]) * 255
+
+    def keys(self, *keys):
+        self.machine.xdotool("key", "--delay", 150, *keys)
+
+    def dialog(self):
+        return self.machine.xdotool("search", "--onlyvisible", "--name", _DIALOG)
+
+    def open_dialog(self):
+        """Through the real menu."""
+        self.focus()
+        if self.name == "gimp":
+            self.keys("alt+r", "End", "Return")
+        else:
+            for place in self.call("menu_places", "Decompose Style..."):
+                self.machine.xdotool("mousemove", *place, "sleep", 0.2, "click", 1, "sleep", 0.3)
+        self.machine.xdotool("windowactivate", "--sync", wait_until(self.dialog, "the dialog", 30))
+
+    def accept(self):
+        self.keys("Return")
+        wait_until(lambda: not self.dialog(), "the dialog to finish", 120)
+
+    def dismiss(self):
+        self.machine.xdotool("windowactivate", "--sync", self.dialog())
+        self.keys("Escape")
+        wait_until(lambda: not self.dialog(), "the dialog to close", 10)
+
+    def decompose(self):
+        self.open_dialog()
+        self.accept()
+
+    def undo(self):
+        self.focus()
+        self.keys("ctrl+z")
+
+    def redo(self):
+        self.focus()
+        self.keys("ctrl+y" if self.name == "gimp" else "ctrl+shift+z")
+
+    def focus(self):
+        time.sleep(0.5)  # both editors update their menus a moment after the document changes
+        windows = self.machine.xdotool("search", "--onlyvisible", "--class", self.name).split()
+        self.machine.xdotool("windowactivate", "--sync", windows[-1])
+
+
+def install_plugins(machine, home):
+    packages = steps.locate_packages(Path(sys.executable))
+    payload = plugins.Payload(packages, home, [*machine.leave, *COMMAND])
+    version = machine.run("gimp", "--version").stdout.split()[-1]
+    gimp = machine.folder / ".config" / "GIMP" / version.rpartition(".")[0]
+    plugins.add_to_gimp(gimp, payload)
+    quiet = f'(config-version "{version}")\n(show-welcome-dialog no)\n(check-updates no)\n'
+    (gimp / "gimprc").write_text(quiet)
+
+    krita = editors.krita_at(machine.folder / ".local" / "share" / "krita")
+    krita.kritarc.write_text("useOpenGL=false\n\n[python]\nenable_in_krita=true\n")
+    plugins.add_to_krita(krita, payload)
+    scripts = krita.resources / "pykrita"
+    entry = (scripts / "underpaint.desktop").read_text().replace("=underpaint", "=in_krita")
+    (scripts / "in_krita.desktop").write_text(entry.replace("Underpaint", "Tests"))
+    shutil.copytree(_INSIDE, scripts, dirs_exist_ok=True)
+    shutil.copytree(_INSIDE, machine.folder / "inside", dirs_exist_ok=True)
+
+
+def gimp_batch(machine, code):
+    prelude = f"import sys; sys.path.append({str(machine.folder / 'inside')!r}); from in_gimp import *; "
+    return ["--batch-interpreter=python-fu-eval", "-b", prelude + code]
+
+
+@contextmanager
+def running_editor(machine, name):
+    editor = Editor(machine, name)
+    arguments = ["--nosplash"]
+    if name == "gimp":
+        arguments = ["--no-splash", "--new-instance", *gimp_batch(machine, f"serve({str(editor.mailbox)!r})")]
+    with machine.started(name, *arguments):
+        editor.call("close_all")
+        yield editor
+
+
+def _add_layers(parent, layers, archive):
+    for name, content, attributes in layers:
+        if isinstance(content, list):
+            _add_layers(SubElement(parent, "stack", attributes, name=name, isolation="isolate"), content, archive)
+        else:
+            entry = f"data/{len(archive.namelist())}.png"
+            archive.writestr(entry, images.encode(images.Picture(content)))
+            SubElement(parent, "layer", attributes, name=name, src=entry)

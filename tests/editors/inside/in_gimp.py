@@ -1,0 +1,124 @@
+"""What tests can do inside GIMP. `in_krita` has the same functions."""
+
+import time
+from pathlib import Path
+
+import gi
+import remote
+
+gi.require_versions({"Gegl": "0.4", "Gimp": "3.0"})
+from gi.repository import Gegl, Gimp, Gio  # noqa: E402
+
+displays = []
+
+
+def serve(mailbox):
+    while True:
+        remote.answer(mailbox, globals())
+        time.sleep(0.02)
+
+
+def image():
+    return Gimp.get_images()[-1]
+
+
+def layer(name):
+    return next(each for each in _walk(image().get_layers()) if name in each.get_name())
+
+
+def open_file(path):
+    opened = Gimp.file_load(Gimp.RunMode.NONINTERACTIVE, Gio.File.new_for_path(path))
+    displays.append((Gimp.Display.new(opened), opened))
+
+
+def close_all():
+    while displays:
+        display, opened = displays.pop()
+        opened.clean_all()
+        display.delete()
+
+
+def save(path):
+    assert Gimp.file_save(Gimp.RunMode.NONINTERACTIVE, image(), Gio.File.new_for_path(path), None)
+
+
+def convert(kind):
+    if kind == "unsupported":
+        image().convert_indexed(Gimp.ConvertDitherType.NONE, Gimp.ConvertPaletteType.WEB, 0, False, False, "")
+    elif kind == "gray":
+        image().convert_grayscale()
+    else:
+        precisions = {"16-bit": "U16_NON_LINEAR", "linear": "U16_LINEAR", "float": "FLOAT_LINEAR"}
+        image().convert_precision(getattr(Gimp.Precision, precisions[kind]))
+
+
+def tree(layers=None):
+    return [
+        {
+            "name": each.get_name(),
+            "visible": each.get_visible(),
+            "opacity": round(each.get_opacity() / 100, 2),
+            "children": tree(each.get_children()) if each.is_group() else [],
+        }
+        for each in (image().get_layers() if layers is None else layers)
+    ]
+
+
+def canvas(path):
+    """Writes RGBA floats, and returns their shape."""
+    width, height = image().get_width(), image().get_height()
+    shown = Gimp.Layer.new_from_visible(image(), image(), "shown")
+    whole = Gegl.Rectangle.new(0, 0, width, height)
+    Path(path).write_bytes(shown.get_buffer().get(whole, 1.0, "R'G'B'A float", Gegl.AbyssPolicy.NONE))
+    shown.delete()
+    return {"shape": [height, width, 4], "dtype": "float32"}
+
+
+def show(name, visible):
+    layer(name).set_visible(visible)
+    Gimp.displays_flush()
+
+
+def activate(name):
+    image().set_selected_layers([layer(name)])
+    Gimp.displays_flush()
+
+
+def select(x, y, width, height, feather):
+    image().select_rectangle(Gimp.ChannelOps.REPLACE, x, y, width, height)
+    if feather:
+        Gimp.Selection.feather(image(), feather)
+
+
+def add_mask(name):
+    """Hides the layer's left quarter."""
+    mask = layer(name).create_mask(Gimp.AddMaskType.WHITE)
+    layer(name).add_mask(mask)
+    width, height = mask.get_width() // 4, mask.get_height()
+    buffer = mask.get_buffer()
+    buffer.set(Gegl.Rectangle.new(0, 0, width, height), "Y u8", bytes(width * height))
+    buffer.flush()
+    mask.update(0, 0, width, height)
+
+
+def delete(name):
+    image().remove_layer(layer(name))
+
+
+def script(options):
+    """The procedure's error message, or the name of what it returned."""
+    procedure = Gimp.get_pdb().lookup_procedure("underpaint-decompose")
+    config = procedure.create_config()
+    config.set_property("run-mode", Gimp.RunMode.NONINTERACTIVE)
+    config.set_property("image", image())
+    config.set_core_object_array("drawables", image().get_selected_layers())
+    for name, value in options.items():
+        config.set_property(name, value)
+    result = procedure.run(config)
+    return result.index(1).get_name() if result.index(0) == Gimp.PDBStatusType.SUCCESS else result.index(1)
+
+
+def _walk(layers):
+    for each in layers:
+        yield each
+        yield from _walk(each.get_children() if each.is_group() else [])

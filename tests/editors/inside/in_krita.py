@@ -1,0 +1,120 @@
+"""What tests can do inside Krita, which loads this as a plug-in. `in_gimp` has the same functions."""
+
+from pathlib import Path
+
+import remote
+from krita import InfoObject, Krita, Selection
+from PyQt5.QtCore import QTimer
+from PyQt5.QtWidgets import QApplication, QLabel
+
+app = Krita.instance()
+timer = QTimer(timeout=lambda: app.activeWindow() and remote.answer(Path.home() / "krita-mail", globals()))
+timer.start(20)
+
+
+def layer(name):
+    return next(each for each in _walk(app.activeDocument().topLevelNodes()) if name in each.name())
+
+
+def open_file(path):
+    app.setBatchmode(True)
+    app.activeWindow().addView(app.openDocument(path))
+    app.setBatchmode(False)
+
+
+def close_all():
+    for document in app.documents():
+        document.waitForDone()
+        document.setModified(False)
+        document.close()
+
+
+def save(path):
+    app.activeDocument().setBatchmode(True)
+    assert app.activeDocument().exportImage(path, InfoObject())
+
+
+def convert(kind):
+    spaces = {
+        "unsupported": ("LABA", "U16", "Lab identity built-in"),
+        "gray": ("GRAYA", "U8", "Gray-D50-elle-V2-srgbtrc.icc"),
+        "16-bit": ("RGBA", "U16", "sRGB-elle-V2-srgbtrc.icc"),
+        "linear": ("RGBA", "U16", "sRGB-elle-V2-g10.icc"),
+        "float": ("RGBA", "F32", "sRGB-elle-V2-g10.icc"),
+    }
+    assert app.activeDocument().setColorSpace(*spaces[kind])
+    app.activeDocument().waitForDone()
+
+
+def tree(nodes=None):
+    return [
+        {
+            "name": each.name(),
+            "visible": each.visible(),
+            "opacity": round(each.opacity() / 255, 2),
+            "children": tree(each.childNodes()),
+        }
+        for each in reversed(app.activeDocument().topLevelNodes() if nodes is None else nodes)
+        if each.type().endswith("layer")
+    ]
+
+
+def canvas(path):
+    """Writes the document's own pixels, alpha last, and returns their shape."""
+    document = app.activeDocument()
+    document.waitForDone()
+    Path(path).write_bytes(bytes(document.pixelData(0, 0, document.width(), document.height())))
+    dtype = {"U8": "uint8", "U16": "uint16", "F32": "float32"}[document.colorDepth()]
+    return {"shape": [document.height(), document.width(), -1], "dtype": dtype}
+
+
+def show(name, visible):
+    layer(name).setVisible(visible)
+    app.activeDocument().refreshProjection()
+
+
+def activate(name):
+    app.activeDocument().setActiveNode(layer(name))
+
+
+def select(x, y, width, height, feather):
+    selection = Selection()
+    selection.select(x, y, width, height, 255)
+    if feather:
+        selection.feather(feather)
+    app.activeDocument().setSelection(selection)
+
+
+def add_mask(name):
+    """Hides the layer's left quarter."""
+    document, bounds = app.activeDocument(), layer(name).bounds()
+    selection = Selection()
+    selection.select(bounds.x() + bounds.width() // 4, bounds.y(), bounds.width(), bounds.height(), 255)
+    mask = document.createTransparencyMask("mask")
+    layer(name).addChildNode(mask, None)
+    mask.setSelection(selection)
+    document.refreshProjection()
+
+
+def menu_places(entry):
+    """Where to click for the Filter menu, and then for an entry in it."""
+    bar = app.activeWindow().qwindow().menuBar()
+    title = next(action for action in bar.actions() if action.text().replace("&", "") == "Filter")
+    action = next(action for action in title.menu().actions() if action.text().replace("&", "") == entry)
+    box = bar.actionGeometry(title)
+    places = box.center(), box.bottomLeft() + title.menu().actionGeometry(action).center()
+    return [[bar.mapToGlobal(place).x(), bar.mapToGlobal(place).y()] for place in places]
+
+
+def dialog_error():
+    return QApplication.activeModalWidget().findChild(QLabel, "error").text()
+
+
+def document_count():
+    return len(app.documents())
+
+
+def _walk(nodes):
+    for each in reversed(nodes):
+        yield each
+        yield from _walk(each.childNodes())
