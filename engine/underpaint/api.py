@@ -13,7 +13,10 @@ from underpaint.encoding import Encoding
 from underpaint.files import images, openraster
 from underpaint.files.images import ImageLike
 from underpaint.progress import Callback, Progress
+from underpaint_common.errors import UnderpaintError
 from underpaint_common.operations import DecomposeOptions
+
+_BRIGHTEST_MEAN = 4  # highlights above 1 are fine; a whole picture up there is in another unit
 
 
 def decompose(
@@ -26,6 +29,8 @@ def decompose(
     """
     chosen, where = DecomposeOptions.parse(options), pick_device(device)
     picture = images.as_picture(image)
+    if picture.pixels.dtype.kind == "f" and picture.pixels.mean(dtype=float) > _BRIGHTEST_MEAN:
+        raise UnderpaintError("Floats must run from 0 to 1. If these run to 255, divide them by that.")
     layers = decompose_pixels(picture.pixels, Encoding(picture.pixels.dtype), chosen, where, Progress(progress))
     name = Path(image).stem if isinstance(image, str | os.PathLike) else Document.name
     return Document(layers, name, picture.profile)

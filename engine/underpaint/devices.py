@@ -7,7 +7,7 @@ from underpaint_common.errors import UnderpaintError
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
     """The named device, or for "auto" the best one at hand: CUDA, then Apple's, then the CPU."""
-    at_hand = [kind for kind in ("cuda", "mps", "cpu") if torch.get_device_module(kind).is_available()]
+    at_hand = ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
     if name == "auto":
         return torch.device(at_hand[0])
     kind, _, index = str(name).partition(":")

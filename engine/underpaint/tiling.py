@@ -7,6 +7,8 @@ import torch
 from underpaint.progress import Progress
 from underpaint_common.geometry import Box
 
+CPU_TILE, GPU_TILE = 512, 2048
+
 
 def bounds(shape: Sequence[int]) -> Box:
     """The box of a tensor shaped [..., H, W]."""
@@ -14,6 +16,6 @@ def bounds(shape: Sequence[int]) -> Box:
 
 
 def tiles(area: Box | Sequence[int], device: torch.device, progress: Progress) -> Iterator[Box]:
-    size = 512 if device.type == "cpu" else 2048
+    size = CPU_TILE if device.type == "cpu" else GPU_TILE
     box = area if isinstance(area, Box) else bounds(area)
     return progress.each(list(box.tiles(size, size)))

@@ -79,7 +79,8 @@ class GimpDraft:
         self._detached: dict[str, Any] = {}
 
     def write(self, role: str, box: Box, pixels: bytes) -> None:
-        self._check_source()
+        if not self._source.image.is_valid():
+            raise UnderpaintError(SOURCE_GONE)
         if role not in self._detached:
             gray = self._source.pixel_format.channels == "YA"
             kind = Gimp.ImageType.GRAYA_IMAGE if gray else Gimp.ImageType.RGBA_IMAGE
@@ -90,8 +91,9 @@ class GimpDraft:
         buffer.flush()
 
     def commit(self) -> None:
-        self._check_source()
         image, layer = self._source.image, self._source.layer
+        if not image.is_valid() or (layer and not _is_in_image(layer, image)):
+            raise UnderpaintError(SOURCE_GONE)
         replaced = [layer] if layer else image.get_layers()
         image.undo_group_start()
         try:
@@ -110,11 +112,6 @@ class GimpDraft:
         for layer in self._detached.values():
             if layer.is_valid():
                 layer.delete()
-
-    def _check_source(self) -> None:
-        source = self._source
-        if not source.image.is_valid() or (source.layer and not _is_in_image(source.layer, source.image)):
-            raise UnderpaintError(SOURCE_GONE)
 
     def _insert(self, planned: stack.Layer, parent: Any, position: int) -> Any:
         image = self._source.image

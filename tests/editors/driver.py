@@ -66,10 +66,12 @@ class Editor:
         """Through the real menu."""
         self.focus()
         if self.name == "gimp":
-            self.keys("alt+r", "End", "Return")
+            self._open_menu("key", "alt+r")
+            self.keys("End", "Return")  # ours is the last entry
         else:
-            for place in self.call("menu_places", "Decompose Style..."):
-                self.machine.xdotool("mousemove", *place, "sleep", 0.2, "click", 1, "sleep", 0.3)
+            menu, entry = self.call("menu_places", "Decompose Style...")
+            self._open_menu("mousemove", *menu, "sleep", 0.2, "click", 1)
+            self.machine.xdotool("mousemove", *entry, "sleep", 0.2, "click", 1)
         self.machine.xdotool("windowactivate", "--sync", wait_until(self.dialog, "the dialog", 30))
 
     def accept(self):
@@ -93,6 +95,15 @@ class Editor:
         self.focus()
         self.keys("ctrl+y" if self.name == "gimp" else "ctrl+shift+z")
 
+    def _open_menu(self, *action):
+        """A busy editor can miss the input, so repeat it until a new window shows."""
+
+        def windows():
+            return set(self.machine.xdotool("search", "--onlyvisible", "--maxdepth", 1, "--name", ".*").split())
+
+        before = windows()
+        wait_until(lambda: windows() - before or self.machine.xdotool(*action, "sleep", 0.7), "the menu", 30)
+
     def focus(self):
         time.sleep(0.5)  # both editors update their menus a moment after the document changes
         windows = self.machine.xdotool("search", "--onlyvisible", "--class", self.name).split()
@@ -109,6 +120,7 @@ def install_plugins(machine, home):
     (gimp / "gimprc").write_text(quiet)
 
     krita = editors.krita_at(machine.folder / ".local" / "share" / "krita")
+    krita.kritarc.parent.mkdir(exist_ok=True)
     krita.kritarc.write_text("useOpenGL=false\n\n[python]\nenable_in_krita=true\n")
     plugins.add_to_krita(krita, payload)
     scripts = krita.resources / "pykrita"

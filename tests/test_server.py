@@ -1,0 +1,198 @@
+"""A real server process, spoken to through the plug-ins' own client and through libzmq."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import asdict
+
+import msgpack
+import numpy as np
+import pytest
+import zmq
+
+import pictures
+from servers import COMMAND, running_server, wait_until
+from underpaint_client.client import Client
+from underpaint_client.launcher import Installation, ensure_server
+from underpaint_client.tasks import Task
+from underpaint_client.workflow import Workflow
+from underpaint_client.zmtp import Dealer
+from underpaint_common import protocol, stack
+from underpaint_common.connection import find_server
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.operations import DECOMPOSE
+from underpaint_installer.sample import ArrayCanvas
+from underpaint_installer.steps import stop_server
+
+RGB = asdict(protocol.PixelFormat("RGB", "uint8"))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("server")
+    with running_server(home):
+        yield home
+
+
+@pytest.fixture
+def client(home):
+    with closing(Client(Installation(home, COMMAND))) as client:
+        yield client
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """An installation with no server running yet."""
+    yield Installation(tmp_path, COMMAND)
+    stop_server(tmp_path)
+
+
+@pytest.fixture
+def raw(home):
+    """Sends frames through libzmq, and gives the header of the next reply."""
+    address = find_server(home)
+    with zmq.Context() as context, context.socket(zmq.DEALER) as dealer:
+        dealer.plain_username, dealer.plain_password = protocol.USER, address.secret.encode()
+        dealer.rcvtimeo, dealer.linger = 60_000, 0
+        dealer.connect(f"tcp://127.0.0.1:{address.port}")
+
+        def exchange(*frames):
+            if frames:
+                dealer.send_multipart(frames)
+            return msgpack.unpackb(dealer.recv_multipart()[0])
+
+        yield exchange
+
+
+def finished(steps):
+    task = Task(steps)
+    wait_until(lambda: task.advance(patience=0.05), "the workflow")
+    return task.result
+
+
+def start_long_job(client):
+    pixels = pictures.photo(3000, 3000)
+    client.request(
+        "upload", [pixels.tobytes()], key="big", width=3000, height=3000, format=RGB, pixel_frames=1
+    ).result()
+    call = client.request("run", key="big", operation="decompose", options={}, name="Big")
+    wait_until(lambda: call.progress, "progress")
+    return call
+
+
+@pytest.mark.parametrize("pixels", [pictures.photo(), pictures.deep(pictures.photo())], ids=["8 bits", "16 bits"])
+def test_a_workflow_builds_the_whole_stack(client, pixels):
+    canvas = ArrayCanvas(pictures.with_alpha(pixels))
+    workflow = Workflow(client, DECOMPOSE, canvas)
+    panels = finished(workflow.preview({}, 100))
+    assert [(each.caption, each.width, each.height, len(each.pixels)) for each in panels] == [
+        (caption, 100, 75, 100 * 75 * 3) for caption in ("Shapes", "Lines")
+    ]
+    finished(workflow.run({"segments": 200}))
+    assert set(canvas.layers) == {layer.role for layer in canvas.plan.leaves()}
+    assert np.array_equal(canvas.layers[stack.RESULT], canvas.pixels)
+    assert np.array_equal(canvas.layers[stack.ALPHA][..., 0], canvas.pixels[..., 3])
+
+
+def test_short_requests_pass_a_long_job_and_cancel_ends_it(client):
+    job = start_long_job(client)
+    assert client.request("status").result().header["device"]
+    assert finished(Workflow(client, DECOMPOSE, ArrayCanvas(pictures.with_alpha(pictures.photo()))).preview({}, 50))
+    assert not job.done()
+    client.request("cancel", target=job.id)
+    with pytest.raises(UnderpaintError, match="Canceled"):
+        job.result()
+
+
+def test_the_job_of_a_client_that_left_is_dropped(home, client):
+    with closing(Client(Installation(home, COMMAND))) as leaving:
+        start_long_job(leaving)
+    canvas = ArrayCanvas(pictures.with_alpha(pictures.photo()))
+    finished(Workflow(client, DECOMPOSE, canvas).run({}))
+    with pytest.raises(protocol.Gone):
+        client.request("read", key="big", role="result", box=[0, 0, 1, 1], format=RGB).result()
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"),
+    [
+        ([b"\xc1 not msgpack"], "msgpack map"),
+        ([msgpack.packb([1, 2])], "msgpack map"),
+        ([msgpack.packb({"type": "status", "id": 1, "version": 99})], "different versions"),
+        ([protocol.pack("_operands", 1, {})], "no request of type"),
+        ([protocol.pack("upload", 1, {"width": 2, "height": 2, "pixel_frames": 1, "format": RGB}), b"abc"], "12 bytes"),
+        ([protocol.pack("upload", 1, {"width": 10**6, "height": 10**6, "pixel_frames": 0})], "120 megapixels"),
+        ([protocol.pack("run", 1, {"operation": "decompose", "options": {"segments": -1}})], "segments must"),
+        ([protocol.pack("run", 1, {"operation": "melt"})], "no operation"),
+        ([protocol.pack("read", 1, {"key": 5})], "field 'key'"),
+    ],
+)
+def test_a_bad_request_is_refused_and_the_next_one_works(raw, frames, cause):
+    refusal = raw(*frames)
+    assert refusal["type"] == "error" and cause in refusal["message"]
+    assert raw(protocol.pack("status", 2, {}))["type"] == "done"
+
+
+def test_only_the_user_can_read_the_secret_and_nothing_works_without_it(home):
+    assert (home / "connection.json").stat().st_mode & 0o077 == 0
+    with pytest.raises(ConnectionError):
+        Dealer(find_server(home).port, protocol.USER, b"guess")
+    with zmq.Context() as context, context.socket(zmq.DEALER) as stranger:
+        stranger.linger = 0
+        stranger.connect(f"tcp://127.0.0.1:{find_server(home).port}")
+        stranger.send(protocol.pack("status", 1, {}))
+        assert not stranger.poll(500)
+
+
+def test_a_second_server_steps_aside(home):
+    first = find_server(home)
+    second = subprocess.run([*COMMAND, "serve", "--home", home], capture_output=True, text=True)
+    assert second.returncode == 1 and "already running" in second.stderr
+    assert find_server(home) == first
+
+
+def test_clients_that_start_together_share_one_server_with_a_clean_environment(fresh, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/the/editors/own")
+    watched = Installation(fresh.home, ("sh", "-c", 'env >> seen; exec "$@"', "sh", *COMMAND))
+    with ThreadPoolExecutor(3) as pool:
+        (address,) = set(pool.map(ensure_server, [watched] * 3))
+    time.sleep(1)  # for the losers to give up
+    assert find_server(fresh.home) == address
+    seen = (fresh.home / "seen").read_text()
+    assert "HOME" in seen and "editors/own" not in seen
+
+
+def test_a_killed_server_is_reported_and_then_replaced(fresh):
+    with closing(Client(fresh)) as client:
+        canvas = ArrayCanvas(pictures.with_alpha(pictures.photo()))
+        workflow = Workflow(client, DECOMPOSE, canvas)
+        finished(workflow.preview({}, 50))
+        job = start_long_job(client)
+        os.kill(find_server(fresh.home).pid, signal.SIGKILL)
+        with pytest.raises(UnderpaintError, match="server stopped"):
+            job.result()
+        wait_until(lambda: find_server(fresh.home) is None, "the stale file to be seen through")
+        finished(workflow.run({}))
+        assert np.array_equal(canvas.layers[stack.RESULT], canvas.pixels)
+
+
+def test_an_idle_server_exits(tmp_path):
+    with running_server(tmp_path, "--idle", "1") as process:
+        port = find_server(tmp_path).port
+        assert process.wait(60) == 0
+    assert find_server(tmp_path) is None
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
+
+
+@pytest.mark.parametrize("command", [("/no/such/python",), (COMMAND[0], "-c", "raise SystemExit(1)")])
+def test_a_server_that_cannot_start_is_reported(tmp_path, command):
+    with (
+        closing(Client(Installation(tmp_path, command))) as client,
+        pytest.raises(UnderpaintError, match=r"install\.py"),
+    ):
+        client.request("status").result()
