@@ -105,6 +105,8 @@ class KritaDraft:
             self._group.setOpacity(source.layer.opacity())
             self._group.setBlendingMode(source.layer.blendingMode())
             self._group.setInheritAlpha(source.layer.inheritAlpha())
+            if style := source.layer.layerStyleToAsl():
+                self._group.setLayerStyleFromAsl(style)
         self._scratch.waitForDone()
 
     def write(self, role: str, box: Box, pixels: bytes) -> None:

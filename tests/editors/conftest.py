@@ -4,7 +4,6 @@ import pytest
 
 from editors.driver import install_plugins, running_editor
 from editors.machine import Machine, Unavailable
-from servers import running_server
 
 
 @pytest.fixture(scope="session")
@@ -13,9 +12,10 @@ def machine(tmp_path_factory):
         machine = Machine(tmp_path_factory.mktemp("editors"))
     except Unavailable as reason:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
-    install_plugins(machine, machine.folder / "home")
-    with machine.with_screen(), running_server(machine.folder / "home"):
+    install_plugins(machine)
+    with machine.with_screen():
         yield machine
+    machine.stop_server()
 
 
 @pytest.fixture(scope="module", params=["gimp", "krita"])

@@ -110,9 +110,10 @@ class Editor:
         self.machine.xdotool("windowactivate", "--sync", windows[-1])
 
 
-def install_plugins(machine, home):
+def install_plugins(machine):
+    """With no server running: the plug-ins start their own."""
     packages = steps.locate_packages(Path(sys.executable))
-    payload = plugins.Payload(packages, home, [*machine.leave, *COMMAND])
+    payload = plugins.Payload(packages, machine.home, [*machine.leave, *COMMAND])
     version = machine.run("gimp", "--version").stdout.split()[-1]
     gimp = machine.folder / ".config" / "GIMP" / version.rpartition(".")[0]
     plugins.add_to_gimp(gimp, payload)

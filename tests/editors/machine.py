@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from underpaint_installer.steps import stop_server
+
 CHROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "underpaint-tests" / "trixie"
 SCREEN = (1400, 900)
 
@@ -36,7 +38,7 @@ class Machine:
     """`folder` has the same path inside and outside, and is the editors' home."""
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.home = folder, folder / "underpaint"
         self.environment = {"HOME": str(folder), "LANG": "C.UTF-8", "PATH": "/usr/bin:/usr/sbin", "NO_AT_BRIDGE": "1"}
         if _has_editors():
             self.environment["PATH"] = os.environ["PATH"]
@@ -74,6 +76,10 @@ class Machine:
             (self.folder / "openbox.xml").write_text(_MAXIMIZED)
             with self.started("openbox", "--config-file", self.folder / "openbox.xml"):
                 yield self
+
+    def stop_server(self):
+        if not self.leave:  # in the chroot it has ended with the editor, and its process id means nothing here
+            stop_server(self.home)
 
     def xdotool(self, *words):
         return self.run("xdotool", *map(str, words)).stdout.strip()

@@ -10,7 +10,6 @@ from PIL import Image
 import pictures
 from editors.driver import gimp_batch, install_plugins
 from editors.machine import Machine
-from underpaint_installer.steps import stop_server
 
 pytestmark = [pytest.mark.editor, pytest.mark.timeout(900)]
 
@@ -26,12 +25,11 @@ save(str(Path.home() / "out.png"))
 @pytest.mark.usefixtures("machine")
 def test_a_script_decomposes_a_wide_gamut_picture(tmp_path):
     machine = Machine(tmp_path)
-    install_plugins(machine, tmp_path / "home")
+    install_plugins(machine)
     wide = pyvips.Image.new_from_array(pictures.photo(), interpretation="srgb")
     wide.write_to_file(tmp_path / "in.png", profile="p3")
     ran = machine.run("gimp-console", "-i", "--quit", *gimp_batch(machine, f"exec({SCRIPT!r})"))
-    if not machine.leave:  # in the chroot the server has ended with its namespace
-        stop_server(tmp_path / "home")
+    machine.stop_server()
     assert ran.returncode == 0, ran.stderr
     refusal, *rest = json.loads((tmp_path / "said.json").read_text())
     assert "segments must be a whole number" in refusal

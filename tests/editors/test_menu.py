@@ -1,5 +1,7 @@
 """Filters > Decompose Style, through the real menu of each real editor."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -70,6 +72,8 @@ def test_a_nested_offset_translucent_layer_keeps_its_place_and_blending(editor):
     dot = ("Dot", pictures.photo(30, 30), {"x": "100", "y": "130"})
     editor.open(("Folder", [dot, sketch, PAINTING], {}), PAPER)
     editor.call("activate", "Sketch")
+    if editor.name == "krita":  # where a layer can have a color space of its own
+        editor.call("convert_layer", "Sketch")
     before = editor.canvas()
     editor.decompose()
     assert roles(editor.call("tree")[0]["children"]) == ["Dot", "underpaint", "Sketch", "Painting"]
@@ -84,14 +88,25 @@ def test_a_group_is_a_source(editor):
     assert difference(editor, before) < EXACT
 
 
-def test_a_layer_mask_is_respected(editor):
-    editor.open(PAINTING, PAPER)
-    unmasked = editor.canvas()
-    editor.call("add_mask", "Painting")
+@pytest.mark.parametrize(("addition", "rounding"), [("add_mask", 0), ("add_effect", 1)])
+def test_a_layers_mask_and_effects_are_respected(editor, addition, rounding):
+    editor.open(("Sketch", pictures.photo(160, 120), {"x": "60", "y": "50"}), PAPER)
+    plain = editor.canvas()
+    editor.call(addition, "Sketch")
     before = editor.canvas()
-    assert np.abs(before - unmasked).max() > 100
+    assert np.abs(before - plain).max() > 20
     editor.decompose()
-    assert difference(editor, before) < EXACT
+    assert difference(editor, before) < rounding + EXACT
+
+
+def test_a_layer_deleted_while_the_dialog_is_open_is_not_brought_back(editor):
+    editor.open(PAINTING, PAPER)
+    editor.open_dialog()
+    editor.call("delete", "Painting")
+    editor.keys("Return")
+    time.sleep(3)  # long enough for a stack to have come
+    editor.dismiss()
+    assert roles(editor.call("tree")) == ["Paper"]
 
 
 def test_only_the_selection_is_decomposed(editor):

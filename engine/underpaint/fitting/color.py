@@ -19,7 +19,7 @@ _RANGES = {
     "contrast": (0.5, 0.0, 1.0),
 }
 _CELL = 2
-_STEPS = 24
+_STEPS = 18
 _RATE = 0.12
 _TV_WEIGHT = 0.011
 _RELIEF_COST = 0.05  # brightness is cheap, not free

@@ -14,7 +14,7 @@ from underpaint.ink.ridges import WIDTH, Level
 from underpaint.progress import Progress
 
 _DRAWING_SHARE = 0.55  # of its area, at least, is ridges,
-_DRAWING_SPREAD = 0.045  # and its tone varies no more than this
+_DRAWING_SPREAD = 0.025  # and its tone varies no more than this
 _LARGEST_KNOT = 10  # in squares of the usual width
 _SAME_INK = 0.1  # tones this close may be the same ink
 

@@ -14,11 +14,12 @@ from underpaint.imaging.morphology import closing, dilate, erode, opening, sprea
 WIDTH = 6
 
 _RADIUS = WIDTH // 2
-_FAINTEST = 0.06  # a ridge must be this deep on calm paper,
+_FAINTEST = 0.06  # a ridge must be about this deep on calm, light paper,
 _TEXTURE_MARGIN = 11.0  # and deeper still by this multiple of the texture around it
 _EVIDENCE = 15.0  # the least sum, over a ridge, of how far its pixels clear that bar
 _COMPANY = 0.012  # the share of its surroundings that sure lines cover
 _BOLD_FAINTEST = 0.1
+_BOLD_UNEVENNESS = 0.075
 _BOLD_SLENDERNESS = 6.0  # length over width
 _BOLD_LENGTH, _BOLD_LENGTH_IN_DOUBT = 12, 70
 _SHAPE_UNEVENNESS = 0.15
@@ -41,7 +42,9 @@ class Level:
     def fine_cut(self, demand: float, radius: int = _RADIUS) -> Tensor:
         """Any ridge up to twice `radius` wide that stands out enough."""
         paper = self.paper if radius == _RADIUS else closing(self.tone, radius)
-        bar = (_FAINTEST + self.texture * (radius / _RADIUS) ** 0.7) * demand  # texture is shallower up close
+        bar = (
+            _FAINTEST * (0.3 + paper) + self.texture * (radius / _RADIUS) ** 0.7
+        ) * demand  # texture is shallower up close
         score = (paper - self.tone) / bar
         ridges = Components(score > 0.7)
         evidence = ridges.sum((score - 1).clamp(min=-0.1))
@@ -55,15 +58,18 @@ class Level:
     def bold_cut(self, demand: float, darkest_shape_nearby: Tensor) -> Tensor:
         """Only ridges that are plainly strokes: long, evenly inked, and not the tip of a shape."""
         depth = spread_dark(self.paper, self.tone, 6) - self.tone
-        solid = self.tone - erode(self.darkest, 1) < 0.15 * depth
-        score = depth / ((_BOLD_FAINTEST + 0.35 * self.texture) * demand)
+        darkest = erode(self.darkest, 1)
+        solid = self.tone - darkest < 0.15 * depth
+        score = depth / ((_BOLD_FAINTEST * (0.3 + self.paper) + 0.35 * self.texture) * demand)
         ridges = Components(solid & (score > 1))
         among_shapes = ridges.sum(darkest_shape_nearby - self.tone < 0.15 * depth) > 0.3 * ridges.areas
         doubtful = among_shapes | (ridges.sum(score) < 2.5 * ridges.areas)
         lengths = ridges.lengths()
         long = lengths > torch.where(doubtful, _BOLD_LENGTH_IN_DOUBT, _BOLD_LENGTH)
         slender = lengths * lengths > _BOLD_SLENDERNESS * ridges.areas
-        return self._cut(ridges.where(long & slender), self.paper)
+        # A pen leaves a flat bottom, where a brush leaves a trough.
+        flat = ridges.sum((self.tone - darkest) / depth.clamp(min=1e-3)) < _BOLD_UNEVENNESS * ridges.areas
+        return self._cut(ridges.where(long & slender & flat), self.paper)
 
     def darkest_shape_nearby(self) -> Tensor:
         return erode(torch.where(self.paper - self.tone < _SHAPE_UNEVENNESS, self.tone, 1), _NEARBY)

@@ -6,7 +6,7 @@ import torch
 from skimage.segmentation import slic
 from torch import Tensor
 
-from underpaint.imaging.blur import binomial
+from underpaint.imaging.blur import bilateral, binomial
 from underpaint.imaging.grid import shrink
 from underpaint.progress import Progress
 from underpaint.tiling import tiles
@@ -56,13 +56,17 @@ def _palette(picture: Tensor, labels: Tensor) -> Tensor:
     """Each segment's typical color, [3, N]: a mean that stray pixels from across a border hardly move."""
     colors, labels = picture.flatten(1), labels.flatten()
 
-    def mean(weight: Tensor) -> Tensor:
-        weighted = torch.cat([colors * weight, weight])
+    def mean(values: Tensor, weight: Tensor) -> Tensor:
+        weighted = torch.cat([values * weight, weight])
         sums = weighted.new_zeros(4, int(labels.max()) + 1).index_add_(1, labels, weighted)
         return sums[:3] / sums[3:]
 
-    distance = (colors - mean(torch.ones_like(colors[:1]))[:, labels]).square().sum(0, keepdim=True)
-    return mean(1 / (distance + 0.03))
+    distance = (colors - mean(colors, torch.ones_like(colors[:1]))[:, labels]).square().sum(0, keepdim=True)
+    weight = 1 / (distance + 0.03)
+    palette = mean(colors, weight)
+    # Smoothing will mix each color with its neighbors'. Lean away from them by as much, but not in brightness.
+    lost = colors - bilateral(palette[:, labels].view_as(picture), [1, 2], 0.2).flatten(1)
+    return (palette + mean(lost - lost.mean(0), weight)).clamp(0, 1)
 
 
 def _sharpened(picture: Tensor, labels: Tensor, palette: Tensor, factor: int, rows: slice, columns: slice) -> Tensor:

@@ -101,12 +101,19 @@ def add_mask(name):
     mask.update(0, 0, width, height)
 
 
+def add_effect(name):
+    effect = Gimp.DrawableFilter.new(layer(name), "gegl:dropshadow", "Shadow")
+    layer(name).append_filter(effect)
+    Gimp.displays_flush()
+
+
 def delete(name):
     image().remove_layer(layer(name))
 
 
 def script(options):
     """The procedure's error message, or the name of what it returned."""
+    Gimp.get_plug_in().set_pdb_error_handler(Gimp.PDBErrorHandler.PLUGIN)  # or GIMP shows it in a window
     procedure = Gimp.get_pdb().lookup_procedure("underpaint-decompose")
     config = procedure.create_config()
     config.set_property("run-mode", Gimp.RunMode.NONINTERACTIVE)

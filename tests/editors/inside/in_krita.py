@@ -7,6 +7,11 @@ from krita import InfoObject, Krita, Selection
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QApplication, QLabel
 
+DROP_SHADOW = """<asl><node type="Descriptor" name="" classId="null">
+  <node type="Boolean" key="masterFXSwitch" value="1"/>
+  <node type="Descriptor" key="DrSh" name="" classId="DrSh"><node type="Boolean" key="enab" value="1"/></node>
+</node></asl>"""
+
 app = Krita.instance()
 timer = QTimer(timeout=lambda: app.activeWindow() and remote.answer(Path.home() / "krita-mail", globals()))
 timer.start(20)
@@ -96,6 +101,20 @@ def add_mask(name):
     document.refreshProjection()
 
 
+def add_effect(name):
+    assert layer(name).setLayerStyleFromAsl(DROP_SHADOW)
+    app.activeDocument().refreshProjection()
+
+
+def convert_layer(name):
+    assert layer(name).setColorSpace("RGBA", "U16", "sRGB-elle-V2-g10.icc")
+    app.activeDocument().refreshProjection()
+
+
+def delete(name):
+    layer(name).remove()
+
+
 def menu_places(entry):
     """Where to click for the Filter menu, and then for an entry in it."""
     bar = app.activeWindow().qwindow().menuBar()
@@ -108,10 +127,6 @@ def menu_places(entry):
 
 def dialog_error():
     return QApplication.activeModalWidget().findChild(QLabel, "error").text()
-
-
-def document_count():
-    return len(app.documents())
 
 
 def _walk(nodes):
