@@ -41,6 +41,15 @@ def test_lines_lift_off_without_a_ghost_and_survive_flattening(width, ink):
     assert grain(flat)[~ndimage.binary_dilation(near, iterations=6)].mean() < 0.3 * grain(PAPER).mean()
 
 
+def test_erased_ink_takes_its_residual_along_and_new_ink_covers_it():
+    coverage = pictures.wavy_line(PAPER.shape, 200, 3)
+    halo = ndimage.grey_dilation(coverage, 3) - coverage  # as sharpening leaves it
+    document = underpaint.decompose(inked(PAPER, coverage, (0, 0, 0)) + 0.1 * halo[..., None])
+    erased, lifted = (document.with_masks(**{name: 0}).render() for name in ("contour_ink", "contour_opacity"))
+    assert np.abs(erased - lifted).max() < 0.002
+    assert grain(document.with_masks(contour_ink=1).render()[:, :100]).max() < 0.002
+
+
 def test_a_vivid_line_no_darker_than_its_ground_is_found():
     coverage = pictures.wavy_line(PAPER.shape, 200, 4)
     assert share_lifted(inked(PAPER, coverage, (0.2, 1, 0.2)), coverage) > 0.85

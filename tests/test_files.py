@@ -7,11 +7,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import tifffile
+import torch
 from PIL import Image, ImageCms, ImageOps
 
 import pictures
 import underpaint
 from underpaint.files import images
+from underpaint.imaging.color import to_linear
 from underpaint_common import stack
 from underpaint_common.filters import MASKS
 
@@ -125,3 +127,15 @@ def test_depth_alpha_and_profile_survive_to_the_output(tmp_path):
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         assert np.array_equal(file.asarray(), source)
         assert file.pages[0].iccprofile == profile
+
+
+def test_a_linear_file_is_filtered_in_perceptual_light(document, tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    curve = srgb.index(b"para") + 8
+    gamma_one = srgb[:curve] + bytes([0, 0, 0, 0, 0, 1, 0, 0]) + srgb[curve + 8 :]
+    source = np.rint(to_linear(torch.tensor(pictures.photo() / 255)).numpy() * 65535).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "in.tif", source, iccprofile=gamma_one)
+    underpaint.decompose(tmp_path / "in.tif").save(tmp_path / "stack.ora")
+    linear = underpaint.load(tmp_path / "stack.ora")
+    assert np.abs(linear.masks["relief_height"] - document.masks["relief_height"]).mean() < 0.01
+    assert np.array_equal(np.rint(linear.with_masks(**linear.masks).render() * 65535), source)

@@ -46,7 +46,7 @@ def test_install_twice_then_uninstall(user, capfd):
     assert (user / ".config/kritarc").read_bytes() == SETTINGS.replace(
         b"[python]\n", b"[python]\nenable_underpaint=true\n"
     )
-    assert np.array_equal(pictures.levels(underpaint.load(home / "sample.ora").render()), data.astronaut())
+    assert np.array_equal(pictures.levels(underpaint.load(home / "sample.ora").render()), data.coffee())
     said = capfd.readouterr().out
     assert str(home / "sample.ora") in said and str(home / "sample.sheet.png") in said
     assert find_server(home) is None

@@ -18,7 +18,7 @@ import pictures
 from servers import COMMAND, running_server, wait_until
 from underpaint_client.client import Client
 from underpaint_client.launcher import Installation, ensure_server
-from underpaint_client.tasks import Task
+from underpaint_client.tasks import run_to_end
 from underpaint_client.workflow import Workflow
 from underpaint_client.zmtp import Dealer
 from underpaint_common import protocol, stack
@@ -68,12 +68,6 @@ def raw(home):
         yield exchange
 
 
-def finished(steps):
-    task = Task(steps)
-    wait_until(lambda: task.advance(patience=0.05), "the workflow")
-    return task.result
-
-
 def start_long_job(client):
     pixels = pictures.photo(3000, 3000)
     client.request(
@@ -88,12 +82,11 @@ def start_long_job(client):
 def test_a_workflow_builds_the_whole_stack(client, pixels):
     canvas = ArrayCanvas(pictures.with_alpha(pixels))
     workflow = Workflow(client, DECOMPOSE, canvas)
-    panels = finished(workflow.preview({}, 100))
-    assert [(each.caption, each.width, each.height, len(each.pixels)) for each in panels] == [
-        (caption, 100, 75, 100 * 75 * 3) for caption in ("Shapes", "Lines")
-    ]
-    finished(workflow.run({"segments": 200}))
-    assert set(canvas.layers) == {layer.role for layer in canvas.plan.leaves()}
+    panels = run_to_end(workflow.preview({}, 100))
+    assert [each.caption for each in panels] == ["Shapes", "Close up", "Lines"]
+    assert {(each.width, len(each.pixels) / each.height) for each in panels} == {(100, 300)}
+    run_to_end(workflow.run({"segments": 200}))
+    assert set(canvas.layers) == {layer.role for group in canvas.plan.children for layer in group.children or [group]}
     assert np.array_equal(canvas.layers[stack.RESULT], canvas.pixels)
     assert np.array_equal(canvas.layers[stack.ALPHA][..., 0], canvas.pixels[..., 3])
 
@@ -101,7 +94,7 @@ def test_a_workflow_builds_the_whole_stack(client, pixels):
 def test_short_requests_pass_a_long_job_and_cancel_ends_it(client):
     job = start_long_job(client)
     assert client.request("status").result().header["device"]
-    assert finished(Workflow(client, DECOMPOSE, ArrayCanvas(pictures.with_alpha(pictures.photo()))).preview({}, 50))
+    assert run_to_end(Workflow(client, DECOMPOSE, ArrayCanvas(pictures.with_alpha(pictures.photo()))).preview({}, 50))
     assert not job.done()
     client.request("cancel", target=job.id)
     with pytest.raises(UnderpaintError, match="Canceled"):
@@ -112,7 +105,7 @@ def test_the_job_of_a_client_that_left_is_dropped(home, client):
     with closing(Client(Installation(home, COMMAND))) as leaving:
         start_long_job(leaving)
     canvas = ArrayCanvas(pictures.with_alpha(pictures.photo()))
-    finished(Workflow(client, DECOMPOSE, canvas).run({}))
+    run_to_end(Workflow(client, DECOMPOSE, canvas).run({}))
     with pytest.raises(protocol.Gone):
         client.request("read", key="big", role="result", box=[0, 0, 1, 1], format=RGB).result()
 
@@ -170,13 +163,13 @@ def test_a_killed_server_is_reported_and_then_replaced(fresh):
     with closing(Client(fresh)) as client:
         canvas = ArrayCanvas(pictures.with_alpha(pictures.photo()))
         workflow = Workflow(client, DECOMPOSE, canvas)
-        finished(workflow.preview({}, 50))
+        run_to_end(workflow.preview({}, 50))
         job = start_long_job(client)
         os.kill(find_server(fresh.home).pid, signal.SIGKILL)
         with pytest.raises(UnderpaintError, match="server stopped"):
             job.result()
         wait_until(lambda: find_server(fresh.home) is None, "the stale file to be seen through")
-        finished(workflow.run({}))
+        run_to_end(workflow.run({}))
         assert np.array_equal(canvas.layers[stack.RESULT], canvas.pixels)
 
 

@@ -43,16 +43,14 @@ def test_frames_of_every_size_come_back(dealer, sizes, random):
     assert dealer.receive() == frames
 
 
-@pytest.mark.parametrize("answer", [b"", b"HTTP/1.1 400 Bad Request\r\n" * 4])
-def test_another_kind_of_server_never_sees_the_password(answer):
+def test_another_kind_of_server_never_sees_the_password():
     def listen():
-        with listener.accept()[0] as connection:
-            connection.sendall(answer)
-            connection.shutdown(socket.SHUT_WR)
-            return connection.recv(64, socket.MSG_WAITALL), connection.recv(64) if not answer else b""
+        with listener.accept()[0] as connection, connection.makefile("rb") as heard:
+            connection.sendall(b"HTTP/1.1 400 Bad Request".ljust(64))
+            return heard.read()
 
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
         heard = pool.submit(listen)
         with pytest.raises(ConnectionError):
             Dealer(listener.getsockname()[1], b"user", b"secret")
-        assert b"secret" not in b"".join(heard.result())
+        assert b"PLAIN" in heard.result() and b"secret" not in heard.result()

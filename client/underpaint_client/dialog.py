@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import traceback
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Protocol
@@ -12,12 +11,13 @@ from underpaint_client.canvas import Source
 from underpaint_client.client import Client
 from underpaint_client.tasks import Steps, Task
 from underpaint_client.workflow import Panel, Workflow
-from underpaint_common.errors import UnderpaintError
+from underpaint_common.errors import explain
 from underpaint_common.operations import ALL_VISIBLE, Operation
 from underpaint_common.options import Value
 
 TICK_MILLISECONDS = 15
-PREVIEW_SIZE = 340
+PREVIEW_SIZE = 280
+PREVIEW_PANELS = 3  # to keep room for, so that the dialog does not jump
 
 _SETTLE_SECONDS = 0.2  # a slider that is still moving gets no preview
 
@@ -83,7 +83,7 @@ class Controller:
                 self._view.show_progress(task.step.share, task.step.label)
                 return
         except Exception as error:
-            self._view.show_error(in_plain_words(error))
+            self._view.show_error(str(explain(error)))
             self._view.set_running(False)
         finally:
             self._ticking = False
@@ -112,13 +112,6 @@ class Controller:
         if self._previewed:
             self._previewed.close()
         self._previewed = None
-
-
-def in_plain_words(error: Exception) -> str:
-    if isinstance(error, UnderpaintError):
-        return str(error)
-    traceback.print_exception(error)
-    return f"Underpaint failed unexpectedly ({type(error).__name__}: {error}). Please report this."
 
 
 def _engine_options(values: Mapping[str, Value]) -> dict[str, Value]:

@@ -7,8 +7,9 @@ yields wherever it can be interrupted, and a timer drives it. Closing the genera
 from __future__ import annotations
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent import futures
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -52,3 +53,11 @@ class Task(Generic[_Result]):
     def close(self) -> None:
         """Cancel the work, unless it is finished."""
         self._steps.close()
+
+
+def run_to_end(steps: Steps[_Result], report: Callable[[Step], object] = lambda step: None) -> _Result:
+    """For scripts, which have no window to keep alive."""
+    with closing(Task(steps)) as task:
+        while not task.advance(patience=0.1):
+            report(task.step)
+        return task.result

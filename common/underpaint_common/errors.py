@@ -1,6 +1,10 @@
 """The failures that users are meant to read."""
 
+import logging
+
 EMPTY_LAYER = "The layer is empty. Select a layer that has paint on it."
+
+_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")  # torch's wordings
 
 
 class UnderpaintError(Exception):
@@ -12,3 +16,14 @@ class Cancelled(UnderpaintError):
 
     def __init__(self, message: str = "Canceled.") -> None:
         super().__init__(message)
+
+
+def explain(error: Exception) -> UnderpaintError:
+    """Any exception, in words that a user can act on. The traceback of an unexpected one goes to the log."""
+    if isinstance(error, UnderpaintError):
+        return error
+    text = " ".join(str(error).split())
+    if isinstance(error, MemoryError) or any(wording in text for wording in _OUT_OF_MEMORY):
+        return UnderpaintError("There is not enough memory for this picture. Scale it down, or use a part of it.")
+    logging.getLogger("underpaint").info("An unexpected failure", exc_info=error)
+    return UnderpaintError(f"Underpaint failed unexpectedly ({type(error).__name__}: {text}). Please report this.")

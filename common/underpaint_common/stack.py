@@ -6,7 +6,6 @@ Only names and nesting survive duplicating a group, or an OpenRaster file saved 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +24,7 @@ ABSTRACTION = "abstraction"
 INK_COLOR = "ink_color"
 RESIDUAL_ADD = "residual_add"
 RESIDUAL_SUBTRACT = "residual_subtract"
+RESIDUAL_LINES = "residual_lines"
 ALPHA = "alpha"
 TEXTURE_SHAPES = "texture_shapes"
 TEXTURE_RESIDUAL = "texture_residual"
@@ -42,10 +42,11 @@ class Settings:
 
     scale: int = 1  # multiplies every filter's size
     light: int = 135  # where the light comes from, in degrees counterclockwise from the right
+    linear: bool = False  # whether the layers were made in linear light
 
     @property
     def tag(self) -> str:
-        return f"{CONTROLS} format={FORMAT_VERSION} scale={self.scale} light={self.light}"
+        return f"{CONTROLS} format={FORMAT_VERSION} scale={self.scale} light={self.light}" + " linear=1" * self.linear
 
     @classmethod
     def from_name(cls, name: str) -> Settings:
@@ -56,7 +57,7 @@ class Settings:
             raise UnderpaintError("This stack was made by a newer Underpaint. Update Underpaint to open it.")
         if not {"format", "scale", "light"} <= set(values) or not 1 <= int(values["scale"]) <= LARGEST_SCALE:
             raise UnderpaintError(f"The name of the Controls group is damaged; it should end like [{cls().tag}].")
-        return cls(int(values["scale"]), int(values["light"]) % 360)
+        return cls(int(values["scale"]), int(values["light"]) % 360, values.get("linear") == "1")
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,6 @@ class Layer:
     @property
     def role(self) -> str:
         return role_of(self.name)
-
-    def leaves(self) -> Iterator[Layer]:
-        if not self.children:
-            yield self
-        for child in self.children:
-            yield from child.leaves()
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Layer:
@@ -117,6 +112,7 @@ def plan(source_name: str, settings: Settings, *, alpha: bool, unselected: bool 
         *(layer(mask.label, mask.name) for mask in MASKS.values()),
         layer("Residual, added", RESIDUAL_ADD),
         layer("Residual, subtracted", RESIDUAL_SUBTRACT),
+        layer("Residual, its lines", RESIDUAL_LINES),
         *([layer("Alpha", ALPHA)] if alpha else []),
     )
     return layer(

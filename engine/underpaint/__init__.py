@@ -4,6 +4,8 @@ import os
 
 # On Linux, torch then maps large tensors in huge pages. Page faults are half the time of a large picture.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# What Apple's device lacks then runs on the CPU instead of failing.
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 
 from underpaint.api import decompose, load
 from underpaint.document import Document

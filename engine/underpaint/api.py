@@ -31,7 +31,8 @@ def decompose(
     picture = images.as_picture(image)
     if picture.pixels.dtype.kind == "f" and picture.pixels.mean(dtype=float) > _BRIGHTEST_MEAN:
         raise UnderpaintError("Floats must run from 0 to 1. If these run to 255, divide them by that.")
-    layers = decompose_pixels(picture.pixels, Encoding(picture.pixels.dtype), chosen, where, Progress(progress))
+    encoding = Encoding(picture.pixels.dtype, picture.linear)
+    layers = decompose_pixels(picture.pixels, encoding, chosen, where, Progress(progress))
     name = Path(image).stem if isinstance(image, str | os.PathLike) else Document.name
     return Document(layers, name, picture.profile)
 

@@ -21,6 +21,7 @@ CONTROLS = {
     **{name: Control(1, mask.neutral) for name, mask in MASKS.items()},
     stack.RESIDUAL_ADD: Control(3, 0.0),
     stack.RESIDUAL_SUBTRACT: Control(3, 0.0),
+    stack.RESIDUAL_LINES: Control(1, 0.0),
     stack.ALPHA: Control(1, 1.0),
 }
 

@@ -15,7 +15,15 @@ from underpaint.progress import Progress
 from underpaint.shapes.superpixels import superpixels
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.operations import DecomposeOptions
-from underpaint_common.stack import ABSTRACTION, ALPHA, INK_COLOR, RESIDUAL_ADD, RESIDUAL_SUBTRACT, Settings
+from underpaint_common.stack import (
+    ABSTRACTION,
+    ALPHA,
+    INK_COLOR,
+    RESIDUAL_ADD,
+    RESIDUAL_LINES,
+    RESIDUAL_SUBTRACT,
+    Settings,
+)
 
 
 def filter_scale(pixels: int) -> int:
@@ -58,14 +66,16 @@ def with_residual(layers: Layers, wanted: Pixels, progress: Progress) -> Layers:
         missing = to_tensor(wanted[window.box.slices][..., :3], layers.device) - filtered
         added[window.box.slices] = to_pixels(missing.clamp(min=0), dtype)
         subtracted[window.box.slices] = to_pixels(missing.neg_().clamp_(min=0), dtype)
-    return layers.with_pixels({RESIDUAL_ADD: added, RESIDUAL_SUBTRACT: subtracted})
+    return layers.with_pixels(
+        {RESIDUAL_ADD: added, RESIDUAL_SUBTRACT: subtracted, RESIDUAL_LINES: layers.pixels["contour_ink"]}
+    )
 
 
 def _fit(
     source: Pixels, encoding: Encoding, options: DecomposeOptions, device: torch.device, progress: Progress
 ) -> Layers:
     height, width = source.shape[:2]
-    settings = Settings(scale=filter_scale(height * width))
+    settings = Settings(scale=filter_scale(height * width), linear=encoding.linear)
 
     step = progress.part(0, 0.38, "Finding lines")
     ink = separate(visible_colors(source, encoding, device), options, settings.scale, step)

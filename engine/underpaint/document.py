@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from underpaint.controls import CONTROLS
-from underpaint.encoding import Pixels, convert
+from underpaint.encoding import Pixels, convert, to_tensor
 from underpaint.files import images, openraster
 from underpaint.files.images import ImageLike, Picture
 from underpaint.imaging.color import luma, mix
@@ -24,7 +24,7 @@ from underpaint_common.geometry import Box
 from underpaint_common.stack import ABSTRACTION, INK_COLOR
 
 Floats = NDArray[np.float32]
-_FLOAT = np.dtype(np.float32)
+_FLOAT, _CPU = np.dtype(np.float32), torch.device("cpu")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,8 @@ class Document:
     def with_masks(self, **masks: ImageLike | float) -> Document:
         """Each mask is an array, a picture file or one number. Values are clipped and kept in 8 bits."""
         for name in masks:
-            check_mask_name(name)
+            if name not in MASKS:
+                raise UnderpaintError(f"There is no mask {name!r}; the masks are {', '.join(MASKS)}.")
         return self._with(masks)
 
     def with_abstraction(self, abstraction: ImageLike) -> Document:
@@ -107,24 +108,20 @@ class Document:
         height, width = pixels.shape[:2]
         if (width, height) != (bounds.width, bounds.height):
             raise UnderpaintError(f"The new {role} is {width} × {height}; make it the picture's size, {self._size}.")
-        values = encoding.decode(pixels, torch.device("cpu"))
-        color = values[:3] if CONTROLS[role].channels == 3 else luma(values[:3])
-        if len(values) == 4:
-            color = mix(torch.tensor(CONTROLS[role].neutral), color, values[3:])
+        # Colors come in the picture's own encoding; a mask's values mean the same in every document.
+        color = luma(to_tensor(pixels[..., :3], _CPU)) if role in MASKS else encoding.decode(pixels[..., :3], _CPU)
+        if pixels.shape[2] == 4:
+            color = mix(torch.tensor(CONTROLS[role].neutral), color, to_tensor(pixels[..., 3:], _CPU))
         return encoding.encode_control(color)
-
-
-def check_mask_name(name: str) -> None:
-    if name not in MASKS:
-        raise UnderpaintError(f"There is no mask {name!r}; the masks are {', '.join(MASKS)}.")
 
 
 class _Masks(Mapping[str, Floats]):
     def __init__(self, layers: Layers) -> None:
         self._pixels = {name: layers.pixels[name] for name in MASKS}
+        self._encoding = layers.encoding
 
     def __getitem__(self, name: str) -> Floats:
-        return _floats(self._pixels[name])[..., 0]
+        return self._encoding.decode(self._pixels[name], _CPU)[0].numpy()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._pixels)

@@ -17,7 +17,15 @@ from underpaint.progress import Progress
 from underpaint.tiling import tiles
 from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
-from underpaint_common.stack import ABSTRACTION, ALPHA, INK_COLOR, RESIDUAL_ADD, RESIDUAL_SUBTRACT, Settings
+from underpaint_common.stack import (
+    ABSTRACTION,
+    ALPHA,
+    INK_COLOR,
+    RESIDUAL_ADD,
+    RESIDUAL_LINES,
+    RESIDUAL_SUBTRACT,
+    Settings,
+)
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,8 @@ class Window:
             to_tensor(self._layers.pixels[role][self.box.slices], self._layers.device)
             for role in (RESIDUAL_ADD, RESIDUAL_SUBTRACT)
         )
-        return (added - subtracted) * self.inner(residual.visibility(self.masks, self._layers.settings.scale))
+        visibility = residual.visibility(self.masks, self._decode(RESIDUAL_LINES), self._layers.settings.scale)
+        return (added - subtracted) * self.inner(visibility)
 
     def _peak(self, mask: str) -> float:
         nearby = self._layers.pixels[mask][self.box.grown(1).intersection(self._layers.bounds).slices]

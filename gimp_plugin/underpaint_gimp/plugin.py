@@ -6,6 +6,7 @@ GIMP runs this at every start, so the client and GTK are imported only when a pr
 import sys
 from typing import Any
 
+from underpaint_common.errors import explain
 from underpaint_common.operations import OPERATIONS, Operation
 from underpaint_common.options import Option
 from underpaint_gimp.libraries import Gimp, GLib, GObject
@@ -52,14 +53,13 @@ def _property(option: Option) -> str:
 
 
 def _run(procedure: Any, mode: Any, image: Any, drawables: list[Any], config: Any, operation: Operation) -> Any:
-    from underpaint_client.dialog import in_plain_words
     from underpaint_gimp.session import run_operation
 
     values = {option.name: config.get_property(_property(option)) for option in operation.editor_options}
     try:
         chosen = run_operation(operation, image, drawables, values, mode == Gimp.RunMode.INTERACTIVE)
     except Exception as error:
-        return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(in_plain_words(error)))
+        return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(str(explain(error))))
     if chosen is None:
         return procedure.new_return_values(Gimp.PDBStatusType.CANCEL, GLib.Error())
     for option in operation.editor_options:

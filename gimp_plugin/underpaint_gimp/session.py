@@ -8,7 +8,7 @@ from typing import Any
 from underpaint_client import dialog
 from underpaint_client.client import Client
 from underpaint_client.launcher import Installation
-from underpaint_client.tasks import Task
+from underpaint_client.tasks import run_to_end
 from underpaint_common.operations import Operation
 from underpaint_common.options import Value
 from underpaint_gimp.canvas import GimpSource
@@ -27,8 +27,6 @@ def run_operation(
             return ask_and_run(client, operation, open_source, values)
         Gegl.init(None)
         Gimp.progress_init(operation.label)
-        with closing(Task(dialog.run(client, operation, open_source, values))) as task:
-            while not task.advance(patience=0.1):
-                Gimp.progress_update(task.step.share)
+        run_to_end(dialog.run(client, operation, open_source, values), lambda step: Gimp.progress_update(step.share))
         Gimp.progress_end()
         return values

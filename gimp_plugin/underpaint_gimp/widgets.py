@@ -6,7 +6,7 @@ from typing import Any
 import gi
 
 from underpaint_client.client import Client
-from underpaint_client.dialog import PREVIEW_SIZE, TICK_MILLISECONDS, Controller, OpenSource
+from underpaint_client.dialog import PREVIEW_PANELS, PREVIEW_SIZE, TICK_MILLISECONDS, Controller, OpenSource
 from underpaint_client.workflow import Panel
 from underpaint_common.operations import Operation
 from underpaint_common.options import Option, Value
@@ -33,7 +33,7 @@ class _Dialog:
         self.succeeded = False
         self.controller = Controller(client, operation, open_source, values, self)
         self._panels = Gtk.Box(spacing=12, homogeneous=True)
-        self._panels.set_size_request(2 * PREVIEW_SIZE + 12, PREVIEW_SIZE + 24)
+        self._panels.set_size_request(PREVIEW_PANELS * (PREVIEW_SIZE + 8), PREVIEW_SIZE + 24)
         self._form = Gtk.Grid(row_spacing=6, column_spacing=12)
         for row, option in enumerate(operation.editor_options):
             self._add_field(option, row)

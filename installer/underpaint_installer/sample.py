@@ -16,7 +16,7 @@ from underpaint.layers import Layers
 from underpaint.sheet import write_sheet
 from underpaint_client.client import Client
 from underpaint_client.launcher import Installation
-from underpaint_client.tasks import Task
+from underpaint_client.tasks import run_to_end
 from underpaint_client.workflow import Workflow
 from underpaint_common import stack
 from underpaint_common.geometry import Box
@@ -58,12 +58,10 @@ class ArrayCanvas:
 
 
 def decompose_sample(installation: Installation) -> None:
-    photo = data.astronaut()
+    photo = data.coffee()
     canvas = ArrayCanvas(np.dstack([photo, np.full(photo.shape[:2], 255, np.uint8)]))
     with closing(Client(installation)) as client:
-        task = Task(Workflow(client, DECOMPOSE, canvas).run({}))
-        while not task.advance(patience=1):
-            pass
+        run_to_end(Workflow(client, DECOMPOSE, canvas).run({}))
         device = client.request("status").result().header["device"]
     if not np.array_equal(canvas.layers[stack.RESULT], canvas.pixels):
         raise UnderpaintError(f"On the device {device}, the sample did not come back unchanged. Please report this.")

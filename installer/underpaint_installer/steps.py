@@ -28,8 +28,8 @@ def install(project: Path, home: Path, gimps: list[Path], kritas: list[Krita]) -
     print(f"Installing into {home}", flush=True)
     environment.install(home / _ENVIRONMENT, str(project))
     python = environment.python_in(home / _ENVIRONMENT)
+    print(f"The command line is {python.with_name('underpaint')}")
     connect_editors(python, home, gimps, kritas)
-    print(f"The command line is {python.with_name('underpaint')}", flush=True)
 
 
 def connect_editors(python: Path, home: Path, gimps: list[Path], kritas: list[Krita]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from krita import Krita
 
 from underpaint_client.client import Client
-from underpaint_client.dialog import PREVIEW_SIZE, TICK_MILLISECONDS, Controller
+from underpaint_client.dialog import PREVIEW_PANELS, PREVIEW_SIZE, TICK_MILLISECONDS, Controller
 from underpaint_client.launcher import Installation
 from underpaint_client.workflow import Panel
 from underpaint_common.errors import UnderpaintError
@@ -18,6 +18,8 @@ from underpaint_krita.qt import QtCore, QtGui, QtWidgets
 _Qt, _Buttons = QtCore.Qt, QtWidgets.QDialogButtonBox.StandardButton
 
 _last_values: dict[str, dict[str, Value]] = {}  # by operation, until Krita quits
+# Krita's window has no lasting Python side to own them, so the collector would take their slots.
+_open_dialogs: set[object] = set()
 
 
 def open_dialog(operation: Operation) -> None:
@@ -25,7 +27,9 @@ def open_dialog(operation: Operation) -> None:
     try:
         if document is None:
             raise UnderpaintError("Open a picture first.")
-        _Dialog(window, _client(), operation, document).open()
+        dialog = _Dialog(window, _client(), operation, document)
+        _open_dialogs.add(dialog)
+        dialog.open()
     except UnderpaintError as error:
         QtWidgets.QMessageBox.information(window, operation.label, str(error))
 
@@ -46,7 +50,7 @@ class _Dialog(QtWidgets.QDialog):
         self.setWindowTitle(operation.label)
         self.setAttribute(_Qt.WidgetAttribute.WA_DeleteOnClose)
         self._panels = QtWidgets.QWidget()
-        self._panels.setMinimumSize(2 * PREVIEW_SIZE + 24, PREVIEW_SIZE + 44)
+        self._panels.setMinimumSize(PREVIEW_PANELS * (PREVIEW_SIZE + 12), PREVIEW_SIZE + 44)
         self._panels.setLayout(QtWidgets.QGridLayout())
         self._form = QtWidgets.QWidget()
         self._form.setLayout(QtWidgets.QFormLayout())
@@ -113,6 +117,7 @@ class _Dialog(QtWidgets.QDialog):
     def _stop(self) -> None:
         self._timer.stop()
         self._controller.close()
+        _open_dialogs.discard(self)
 
 
 def _with_slider(field: Any, option: Option) -> Any:

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from underpaint_common import __version__
-from underpaint_common.errors import UnderpaintError
+from underpaint_common.errors import UnderpaintError, explain
 from underpaint_common.filters import MASKS
 from underpaint_common.home import default_home
 from underpaint_common.operations import DECOMPOSE
 from underpaint_common.options import Options
 from underpaint_server import outputs
-from underpaint_server.failures import explain
 
 if TYPE_CHECKING:
     from underpaint.progress import Progress
@@ -98,7 +97,7 @@ def decompose(images: tuple[Path, ...], output: str | None, sheet: str | None, d
         sys.exit(1)
 
 
-@underpaint.command()
+@underpaint.command(epilog="\b\nMasks:\n" + "\n".join(f"  {name:18}{mask.help}" for name, mask in MASKS.items()))
 @click.argument("stack", type=_PATH)
 @click.option("-o", "--output", required=True, type=_PATH, help="A PNG, TIFF, JPEG or WebP file.")
 @click.option(
@@ -152,7 +151,7 @@ def serve(home: Path, idle: float, device: str) -> None:
     from underpaint_server import server
 
     logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger(__package__).setLevel(logging.INFO)
+    logging.getLogger("underpaint").setLevel(logging.INFO)
     server.serve(home, device, idle)
 
 

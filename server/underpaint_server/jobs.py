@@ -1,6 +1,5 @@
 """One request on its way through a worker thread."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,14 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from underpaint_common import protocol
-from underpaint_common.errors import Cancelled, UnderpaintError
+from underpaint_common.errors import Cancelled, UnderpaintError, explain
 from underpaint_common.protocol import Header
-from underpaint_server.failures import explain
 from underpaint_server.transport import Frame
 
 _PROGRESS_INTERVAL = 0.05
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,8 +49,6 @@ class Job:
             if not self.ended:
                 step(self)
         except Exception as error:
-            if not isinstance(error, UnderpaintError):
-                _log.exception("A %s request failed", self.header["type"])
             self.fail(explain(error))
 
     def finish(self, reply: Reply) -> None:

@@ -67,6 +67,9 @@ def _sheet_for(output: Path, sheet: str | None) -> Path | None:
         return None
     path = Path(sheet) if sheet else output.with_suffix(".sheet.png")
     check_picture_name(path)
+    # `--sheet a.png b.png` takes the first picture for the sheet's name.
+    if path.exists() and "sheet" not in path.name.lower():
+        raise UnderpaintError(f"{path} exists already and may not be a sheet. Put --sheet last, or use a new name.")
     return path
 
 

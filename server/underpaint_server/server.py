@@ -31,7 +31,7 @@ _LANES = {
 _MOST_JOBS = 64
 _POLL_SECONDS = 1.0
 
-_log = logging.getLogger(__name__)
+_log = logging.getLogger("underpaint")
 
 
 def serve(home: Path, device: str, idle_seconds: float) -> None:

@@ -73,10 +73,12 @@ class Editor:
             self._open_menu("mousemove", *menu, "sleep", 0.2, "click", 1)
             self.machine.xdotool("mousemove", *entry, "sleep", 0.2, "click", 1)
         self.machine.xdotool("windowactivate", "--sync", wait_until(self.dialog, "the dialog", 30))
+        if self.name == "krita":
+            self.call("collect_garbage")  # which a dialog must survive
 
     def accept(self):
         self.keys("Return")
-        wait_until(lambda: not self.dialog(), "the dialog to finish", 120)
+        wait_until(lambda: not self.dialog(), "the dialog to finish", 60)
 
     def dismiss(self):
         self.machine.xdotool("windowactivate", "--sync", self.dialog())

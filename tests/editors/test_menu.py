@@ -165,6 +165,15 @@ def test_a_saved_stack_opens_in_the_editor_and_comes_back(editor):
     assert np.array_equal(pictures.levels(underpaint.load(again).render()), PAINTING[1])
 
 
+def test_a_linear_stack_that_the_export_converted_is_refused(editor):
+    editor.open(PAINTING)
+    editor.call("convert", "linear")
+    editor.decompose()
+    editor.call("save", editor.mailbox / "linear.ora")
+    with pytest.raises(underpaint.UnderpaintError, match="linear"):
+        underpaint.load(editor.mailbox / "linear.ora")
+
+
 def test_a_brush_paints_on_a_mask_and_the_stack_survives_saving(editor):
     editor.open(PAINTING)
     before = editor.canvas()

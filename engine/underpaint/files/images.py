@@ -1,5 +1,6 @@
 """Pictures from files and arrays, and back to files."""
 
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyvips
+from PIL import Image, ImageCms
 
 from underpaint.encoding import Pixels, convert
 from underpaint.files.atomic import replacing
@@ -31,6 +33,20 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
 class Picture:
     pixels: Pixels  # [H, W, 3], or [H, W, 4] with straight alpha
     profile: bytes | None = None
+
+    @property
+    def linear(self) -> bool:
+        """Whether the profile says that values are in proportion to light: then half of white looks light."""
+        if not self.profile:
+            return False
+        half = Image.new("L" if _is_gray(self.profile) else "RGB", (1, 1), "gray")
+        try:
+            shown = ImageCms.profileToProfile(
+                half, io.BytesIO(self.profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
+        except ImageCms.PyCMSError:
+            return False  # viewers ignore a broken profile too
+        return bool(np.asarray(shown).mean() > 180)
 
 
 def as_picture(image: ImageLike) -> Picture:
@@ -76,7 +92,7 @@ def decode(data: bytes, name: str) -> Picture:
 def encode(picture: Picture, suffix: str = ".png") -> bytes:
     """The file's bytes. The pixels may also be a mask, [H, W, 1]."""
     pixels, profile = picture.pixels, picture.profile
-    if profile and profile[16:20] == b"GRAY" and pixels.shape[2] > 2:
+    if profile and _is_gray(profile) and pixels.shape[2] > 2:
         # A gray profile fits only as long as nobody has added color.
         if (pixels[..., 1:3] == pixels[..., :1]).all():
             pixels = pixels[..., 2:]
@@ -102,3 +118,7 @@ def write(picture: Picture, path: Path) -> None:
         raise UnderpaintError(f"Cannot write {path}: the format cannot hold this picture. Use PNG.") from error
     with replacing(path) as file:
         file.write(data)
+
+
+def _is_gray(profile: bytes) -> bool:
+    return profile[16:20] == b"GRAY"

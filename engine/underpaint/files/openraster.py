@@ -47,6 +47,7 @@ def save(stored: Stored, path: Path, progress: Progress) -> None:
     ElementTree.SubElement(image, "stack").append(_element(plan))
 
     def png(layer: Pixels) -> bytes:
+        layer = images.as_color(layer) if layers.encoding.linear else layer  # masks need that profile too
         return images.encode(Picture(layer, stored.profile if layer.shape[2] > 2 else None))
 
     writing = progress.part(0.4, 1, "Writing the file")
@@ -117,7 +118,12 @@ def _read_stack(archive: zipfile.ZipFile, device: torch.device) -> Stored:
     with ThreadPoolExecutor(2) as pool:
         pixels = dict(zip(elements, pool.map(control, elements), strict=True))
     deep = any(layer.dtype != np.uint8 for layer in pixels.values())
-    encoding = Encoding(np.dtype(np.uint16 if deep else np.uint8))
+    encoding = Encoding(np.dtype(np.uint16 if deep else np.uint8), abstraction.linear)
+    if encoding.linear != settings.linear:
+        raise UnderpaintError(
+            "The layers were converted between linear and perceptual light, so they no longer add up. "
+            "Convert the image to perceptual light first, then decompose it."
+        )
     name = stack.source_name(groups[stack.STACK].attrib["name"]) if stack.STACK in groups else ""
     return Stored(Layers.completed(pixels, encoding, settings, device), name, abstraction.profile)
 

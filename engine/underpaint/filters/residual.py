@@ -1,8 +1,10 @@
 """How much of the residual shows.
 
-It fades with the lines that it lies under. Elsewhere it fades with the relief, and where shapes are melted.
+It fades with the lines that it lies under, and goes when they are erased. Elsewhere it fades with the relief,
+and where shapes are melted.
 """
 
+import torch
 from torch import Tensor
 
 from underpaint.filters import smoothing
@@ -11,11 +13,14 @@ from underpaint.imaging.color import mix
 from underpaint.imaging.morphology import dilate
 
 
-def visibility(masks: Masks, scale: int) -> Tensor:
-    """Exactly 1 for masks as a fit leaves them."""
-    near_ink = (dilate(masks["contour_ink"], reach(scale)) * 3).clamp(max=1)
+def visibility(masks: Masks, found: Tensor, scale: int) -> Tensor:
+    """Exactly 1 for masks as a fit leaves them. `found` is `contour_ink` as it was fitted."""
+    ink = masks["contour_ink"]
+    nearby, remaining = (dilate(each, reach(scale)) for each in (found, torch.minimum(ink, found)))
     relief, lines = (strength(masks[name]).clamp(max=1) for name in ("relief_opacity", "contour_opacity"))
-    return mix(relief * (1 - smoothing.beyond_fit(masks)), lines, near_ink)
+    on_paint, on_lines = relief * (1 - smoothing.beyond_fit(masks)), lines * ((remaining + 1e-6) / (nearby + 1e-6))
+    newly_covered = (ink - found).clamp(min=0) * lines
+    return mix(on_paint, on_lines, (nearby * 3).clamp(max=1)) * (1 - newly_covered)
 
 
 def reach(scale: int) -> int:

@@ -22,7 +22,7 @@ _CELL = 2
 _STEPS = 18
 _RATE = 0.12
 _TV_WEIGHT = 0.011
-_RELIEF_COST = 0.05  # brightness is cheap, not free
+_NEUTRAL_PULL = 0.004  # gray paint leaves the contrast free to drift, which would tint a later fill
 _MELTING_REWARD = 0.002  # where it makes little difference, as in a sky, borders melt away altogether
 
 
@@ -31,12 +31,15 @@ def fit_color(abstraction: Tensor, target: Tensor, scale: int, progress: Progres
     small = shrink(abstraction, scale)  # where the filters' own scale is 1
     guides, wanted = ShrunkGuides(Guides(small, small), _CELL), shrink(target, scale * _CELL)
 
-    def loss(masks: Tensor) -> Tensor:
-        error = unlit(_named(masks), guides) - wanted
+    def loss(stacked: Tensor) -> Tensor:
+        masks = _named(stacked)
+        error = unlit(masks, guides) - wanted
         # With the best brightness added, this is the mean absolute error over the three channels.
         l1 = (error - error.roll(1, 0)).abs().mean() / 2
-        prior = _RELIEF_COST * error[1].abs().mean() - _MELTING_REWARD * masks[0].mean()
-        return l1 + prior + _TV_WEIGHT * total_variation(masks)
+        prior = (
+            _NEUTRAL_PULL * (masks["contrast"] - 0.5).abs().mean() - _MELTING_REWARD * masks["smoothing_radius"].mean()
+        )
+        return l1 + prior + _TV_WEIGHT * total_variation(stacked)
 
     start, lowest, highest = wanted.new_tensor(list(_RANGES.values())).T[..., None, None]
     masks = descend(start.expand(-1, *wanted.shape[1:]), loss, (lowest, highest), _STEPS, _RATE, progress)

@@ -13,7 +13,7 @@ from underpaint.imaging.morphology import closing, dilate, spread_dark
 from underpaint.ink.ridges import WIDTH, Level
 from underpaint.progress import Progress
 
-_DRAWING_SHARE = 0.55  # of its area, at least, is ridges,
+_DRAWING_SHARE = 0.55  # at least this much of a drawing is ridges,
 _DRAWING_SPREAD = 0.025  # and its tone varies no more than this
 _LARGEST_KNOT = 10  # in squares of the usual width
 _SAME_INK = 0.1  # tones this close may be the same ink
@@ -46,6 +46,7 @@ def find_lines(tone: Tensor, usual_width: float, widest: float, sensitivity: flo
 
 
 def _cuts(tone: Tensor, usual_width: float, widest: float, demand: float, progress: Progress) -> tuple[Tensor, Tensor]:
+    """The fine and the bold cuts of all levels, merged from the coarsest down."""
     levels = [Level(tone, tone)]
     while WIDTH * 2 ** (len(levels) - 1) < widest:
         levels.append(levels[-1].halved())

@@ -19,11 +19,11 @@ _TEXTURE_MARGIN = 11.0  # and deeper still by this multiple of the texture aroun
 _EVIDENCE = 15.0  # the least sum, over a ridge, of how far its pixels clear that bar
 _COMPANY = 0.012  # the share of its surroundings that sure lines cover
 _BOLD_FAINTEST = 0.1
-_BOLD_UNEVENNESS = 0.075
+_BOLD_UNEVENNESS = 0.075  # as a share of its depth
 _BOLD_SLENDERNESS = 6.0  # length over width
 _BOLD_LENGTH, _BOLD_LENGTH_IN_DOUBT = 12, 70
-_SHAPE_UNEVENNESS = 0.15
-_NEARBY = 32
+_SHAPE_UNEVENNESS = 0.15  # a pixel no deeper than this lies in a broad shape
+_NEARBY = 32  # how far away such a shape casts doubt on a stroke of its own tone
 _EDGE = 0.3  # a line ends where it is this share as deep as at its darkest
 
 
@@ -42,10 +42,8 @@ class Level:
     def fine_cut(self, demand: float, radius: int = _RADIUS) -> Tensor:
         """Any ridge up to twice `radius` wide that stands out enough."""
         paper = self.paper if radius == _RADIUS else closing(self.tone, radius)
-        bar = (
-            _FAINTEST * (0.3 + paper) + self.texture * (radius / _RADIUS) ** 0.7
-        ) * demand  # texture is shallower up close
-        score = (paper - self.tone) / bar
+        texture = self.texture * (radius / _RADIUS) ** 0.7  # it is shallower up close
+        score = (paper - self.tone) / ((_FAINTEST * (0.3 + paper) + texture) * demand)
         ridges = Components(score > 0.7)
         evidence = ridges.sum((score - 1).clamp(min=-0.1))
         lines = ridges.where(evidence > _EVIDENCE)

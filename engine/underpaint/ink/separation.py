@@ -9,7 +9,7 @@ from torch import Tensor
 from underpaint.controls import CONTROLS
 from underpaint.filters import residual
 from underpaint.imaging.blur import gaussian
-from underpaint.imaging.color import luma
+from underpaint.imaging.color import luma, mix
 from underpaint.imaging.grid import enlarge, shrink, shrink_to_darkest
 from underpaint.imaging.inpaint import push_pull
 from underpaint.imaging.morphology import dilate
@@ -18,6 +18,8 @@ from underpaint.progress import Progress
 from underpaint_common.operations import DecomposeOptions
 from underpaint_common.stack import INK_COLOR
 
+_NO_INK = 1e-3
+_LIGHTEST_USUAL_INK = 0.2
 _CAUTION_WITH_COLOR = 0.3  # less sensitivity: vivid brushwork is far more common than vivid lines
 
 
@@ -100,8 +102,12 @@ def _borrowed_grain(tone: Tensor, hole: Tensor, donors: Tensor, scale: int) -> T
 def _ink_color(picture: Tensor, depth: Tensor, scale: int) -> Tensor:
     """A smooth layer, taken from the spines of the lines, where the ink is purest."""
     cell = 2 * scale
-    deepest = dilate(-shrink_to_darkest(-depth, cell), 3).clamp(min=1e-3)
+    deepest = dilate(-shrink_to_darkest(-depth, cell), 3).clamp(min=_NO_INK)
     purity = (depth / enlarge(deepest, cell, depth.shape, "nearest")).square_().square_().square_().square_()
     weight = shrink(purity, cell)
     color = push_pull(shrink(picture * purity, cell) / weight.clamp(min=1e-9), (weight * 2).clamp(max=1))
-    return enlarge(color, cell, picture.shape)
+    # Away from the lines it becomes their average, dark enough for new lines to show.
+    usual = (color * weight).sum((1, 2), keepdim=True) / weight.sum().clamp(min=1e-9)
+    usual *= (_LIGHTEST_USUAL_INK / luma(usual).clamp(min=1e-3)).clamp(max=1)
+    nearness = gaussian(dilate(deepest > 2 * _NO_INK, 2).float(), 2)
+    return enlarge(mix(usual, color, nearness), cell, picture.shape)

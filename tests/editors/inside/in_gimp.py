@@ -64,6 +64,10 @@ def tree(layers=None):
     ]
 
 
+def top_level_count():
+    return len(image().get_layers())
+
+
 def canvas(path):
     """Writes RGBA floats, and returns their shape."""
     width, height = image().get_width(), image().get_height()

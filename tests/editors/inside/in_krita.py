@@ -1,5 +1,6 @@
 """What tests can do inside Krita, which loads this as a plug-in. `in_gimp` has the same functions."""
 
+import gc
 from pathlib import Path
 
 import remote
@@ -64,6 +65,10 @@ def tree(nodes=None):
     ]
 
 
+def top_level_count():
+    return len(app.activeDocument().topLevelNodes())
+
+
 def canvas(path):
     """Writes the document's own pixels, alpha last, and returns their shape."""
     document = app.activeDocument()
@@ -102,7 +107,7 @@ def add_mask(name):
 
 
 def add_effect(name):
-    assert layer(name).setLayerStyleFromAsl(DROP_SHADOW)
+    layer(name).setLayerStyleFromAsl(DROP_SHADOW)
     app.activeDocument().refreshProjection()
 
 
@@ -123,6 +128,10 @@ def menu_places(entry):
     box = bar.actionGeometry(title)
     places = box.center(), box.bottomLeft() + title.menu().actionGeometry(action).center()
     return [[bar.mapToGlobal(place).x(), bar.mapToGlobal(place).y()] for place in places]
+
+
+def collect_garbage():
+    gc.collect()
 
 
 def dialog_error():

@@ -1,0 +1,86 @@
+"""Make the pictures in docs/images, the screenshots in real editors.
+
+python docs/make_images.py
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from skimage import data
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import pictures
+import underpaint
+from editors.driver import install_plugins, running_editor
+from editors.machine import SCREEN, Machine
+
+IMAGES = Path(__file__).with_name("images")
+
+
+def pen_and_paint() -> np.ndarray:
+    """An illustration to take apart: a photograph, painted over and outlined by Underpaint's own filters."""
+    photo = np.asarray(Image.fromarray(data.coffee()).resize((1200, 800), Image.Resampling.LANCZOS))
+    painted = underpaint.decompose(photo, segments=900, lines=False).with_masks(
+        smoothing_radius=1, relief_height=0.5, relief_scale=0.45, contrast=0.6
+    )
+    washed = 0.25 + 0.72 * painted.render(residual=False)
+    pen = Image.new("L", (3600, 2400))
+    draw = ImageDraw.Draw(pen)
+    for box, start, end, width in (
+        ((171, 17, 411, 207), 0, 360, 5),
+        ((204, 86, 372, 190), 0, 360, 3),
+        ((76, 66, 481, 390), -48, 228, 7),
+        ((182, 20, 402, 306), 12, 110, 5),
+    ):
+        draw.arc([6 * each for each in box], start, end, 255, 3 * width)
+    draw.text((60, 2130), "espresso", 255, ImageFont.load_default(200))
+    coverage = np.asarray(pen.reduce(3))[..., None] / 255
+    return pictures.levels(washed + coverage * ([0.08, 0.06, 0.16] - washed)).astype(np.uint8)
+
+
+def controls(source: np.ndarray) -> Image.Image:
+    document = underpaint.decompose(source, segments=2500)
+    panels = {
+        "The picture": source / 255,
+        "Its shapes": document.abstraction,
+        "Its lines": 1 - document.masks["contour_ink"],
+        "Lines lifted": document.with_masks(contour_opacity=0).render(),
+        "Relief flattened": document.with_masks(relief_opacity=0).render(),
+        "Relief doubled, with gloss": document.with_masks(relief_opacity=1, relief_specular=0.35).render(),
+    }
+    width, height, caption = 510, 340, 30
+    sheet = Image.new("RGB", (3 * (width + 8) - 8, 2 * (height + caption)), "white")
+    for index, (name, values) in enumerate(panels.items()):
+        x, y = index % 3 * (width + 8), index // 3 * (height + caption)
+        panel = Image.fromarray(pictures.levels(values).astype(np.uint8))
+        sheet.paste(panel.resize((width, height), Image.Resampling.LANCZOS), (x, y))
+        ImageDraw.Draw(sheet).text((x + 2, y + height + 4), name, "black", ImageFont.load_default(17))
+    return sheet
+
+
+def screenshots(source: np.ndarray) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        machine = Machine(Path(folder))
+        install_plugins(machine)
+        with machine.with_screen():
+            for name in ("gimp", "krita"):
+                with running_editor(machine, name) as editor:
+                    editor.open(("Espresso", source, {}))
+                    editor.focus()
+                    machine.xdotool("getactivewindow", "windowsize", SCREEN[0], SCREEN[1] - 24)
+                    editor.open_dialog()
+                    time.sleep(10)  # for the server to start and the preview to come
+                    machine.screenshot().save(IMAGES / f"{name}.jpg", quality=85)
+                    editor.dismiss()
+        machine.stop_server()
+
+
+if __name__ == "__main__":
+    illustration = pen_and_paint()
+    controls(illustration).save(IMAGES / "controls.jpg", quality=88)
+    screenshots(illustration)
