@@ -31,19 +31,6 @@ from underpaint_installer.steps import stop_server
 RGB = asdict(protocol.PixelFormat("RGB", "uint8"))
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("server")
-    with running_server(home):
-        yield home
-
-
-@pytest.fixture
-def client(home):
-    with closing(Client(Installation(home, COMMAND))) as client:
-        yield client
-
-
 @pytest.fixture
 def fresh(tmp_path):
     """An installation with no server running yet."""

@@ -55,17 +55,19 @@ class Controller:
         self._previewed: Workflow | None = None
         self._task: Task[None] | None = None
         self._start_at = 0.0
-        self._ticking = False
+        self._ticking = self._running = False
         self._begin(self._preview())
 
     def change(self, name: str, value: Value) -> None:
+        if self._running:  # a field may report once more as it is disabled
+            return
         self.values[name] = value
         self._begin(self._preview(), _SETTLE_SECONDS)
         if name == ALL_VISIBLE.name:
             self._forget_source()
 
     def accept(self) -> None:
-        self._view.set_running(True)
+        self._set_running(True)
         self._begin(self._run())
         self._forget_source()
 
@@ -84,12 +86,16 @@ class Controller:
                 return
         except Exception as error:
             self._view.show_error(str(explain(error)))
-            self._view.set_running(False)
+            self._set_running(False)
         finally:
             self._ticking = False
         if self._task is task:
             self._task = None
             self._view.show_progress(0.0, "")
+
+    def _set_running(self, running: bool) -> None:
+        self._view.set_running(running)
+        self._running = running
 
     def _begin(self, steps: Steps[None] | None, delay: float = 0.0) -> None:
         if self._task and not self._ticking:

@@ -23,6 +23,8 @@ class GimpSource:
             raise UnderpaintError(SOURCE_GONE)
         if image.get_base_type() == Gimp.ImageBaseType.INDEXED:
             raise UnderpaintError("This image is indexed. Convert it with Image > Mode > RGB, then try again.")
+        if image.get_floating_sel():
+            raise UnderpaintError("A pasted selection is still floating. Anchor it or make it a layer, then try again.")
         self.image = image
         self._scratch: Any = None
         self.layer = None if all_visible else _chosen_layer(drawables)

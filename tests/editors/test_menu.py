@@ -66,7 +66,7 @@ def test_result_and_texture_both_give_the_picture(editor, kind):
     assert difference(editor, before) > 10
 
 
-def test_a_nested_offset_translucent_layer_keeps_its_place_and_blending(editor):
+def test_a_nested_locked_offset_translucent_layer_keeps_its_place_and_blending(editor):
     looks = {"x": "-30", "y": "120", "opacity": "0.8", "composite-op": "svg:multiply"}
     sketch = ("Sketch", pictures.with_alpha(pictures.photo(200, 150)), looks)
     dot = ("Dot", pictures.photo(30, 30), {"x": "100", "y": "130"})
@@ -74,6 +74,8 @@ def test_a_nested_offset_translucent_layer_keeps_its_place_and_blending(editor):
     editor.call("activate", "Sketch")
     if editor.name == "krita":  # where a layer can have a color space of its own
         editor.call("convert_layer", "Sketch")
+    for name in ("Sketch", "Folder"):
+        editor.call("lock", name)
     before = editor.canvas()
     editor.decompose()
     assert roles(editor.call("tree")[0]["children"]) == ["Dot", "underpaint", "Sketch", "Painting"]

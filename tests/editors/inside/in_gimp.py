@@ -111,6 +111,12 @@ def add_effect(name):
     Gimp.displays_flush()
 
 
+def lock(name):
+    layer(name).set_lock_content(True)
+    layer(name).set_lock_position(True)
+    layer(name).set_lock_visibility(True)
+
+
 def delete(name):
     image().remove_layer(layer(name))
 

@@ -116,6 +116,10 @@ def convert_layer(name):
     app.activeDocument().refreshProjection()
 
 
+def lock(name):
+    layer(name).setLocked(True)
+
+
 def delete(name):
     layer(name).remove()
 
