@@ -24,10 +24,6 @@ class Address:
     pid: int
 
 
-class AlreadyRunning(UnderpaintError):
-    pass
-
-
 def find_server(home: Path) -> Address | None:
     """A dead server's port may be anyone's by now, so the file counts only while its server locks it."""
     try:
@@ -43,7 +39,7 @@ def published(home: Path, address: Address) -> Iterator[None]:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _open_private(home / _INSTANCE_LOCK) as instance:
         if not _lock(instance):
-            raise AlreadyRunning(f"A server for {home} is already running. Use that one, or stop it first.")
+            raise UnderpaintError(f"A server for {home} is already running. Use that one, or stop it first.")
         with _open_private(home / _CONNECTION_FILE) as file:
             file.write(json.dumps(asdict(address)).encode())
             file.flush()

@@ -10,7 +10,8 @@ from pathlib import Path
 from underpaint_common.home import PLUGIN_SETTINGS
 from underpaint_installer.editors import Krita
 
-PACKAGES = ("msgpack", "underpaint_client", "underpaint_common", "underpaint_gimp", "underpaint_krita")
+_SHARED = ("msgpack", "underpaint_client", "underpaint_common")
+PACKAGES = (*_SHARED, "underpaint_gimp", "underpaint_krita")
 
 _NAME = "underpaint"
 _DESKTOP_ENTRY = f"""[Desktop Entry]
@@ -32,7 +33,7 @@ class Payload:
     def copy_to(self, folder: Path, plugin: str, launcher: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         pure_python = shutil.ignore_patterns("__pycache__", "*.so", "*.pyd")  # built for another Python
-        for name in ("msgpack", "underpaint_client", "underpaint_common", plugin):
+        for name in (*_SHARED, plugin):
             shutil.copytree(self.packages[name], folder / name, ignore=pure_python)
         settings = {"home": str(self.home), "command": list(self.command)}
         (folder / PLUGIN_SETTINGS).write_text(json.dumps(settings, indent=2), "utf-8")

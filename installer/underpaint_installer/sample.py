@@ -22,6 +22,7 @@ from underpaint_common import stack
 from underpaint_common.geometry import Box
 from underpaint_common.operations import DECOMPOSE
 from underpaint_common.protocol import PixelFormat
+from underpaint_installer.steps import SAMPLE_FILES
 
 
 class ArrayCanvas:
@@ -70,7 +71,7 @@ def decompose_sample(installation: Installation) -> None:
     controls = {role: flatten_control(role, each, box, box) for role, each in canvas.layers.items() if role in CONTROLS}
     settings = stack.Settings.from_name(canvas.plan.children[-1].name)
     layers = Layers(controls, Encoding(photo.dtype), settings, torch.device("cpu"))
-    ora, sheet = installation.home / "sample.ora", installation.home / "sample.sheet.png"
+    ora, sheet = (installation.home / name for name in SAMPLE_FILES)
     Document(layers, canvas.name).save(ora)
     write_sheet(layers, photo, sheet)
     print(f"The server works, on the device {device}. It decomposed a sample picture:\n  {ora}\n  {sheet}")

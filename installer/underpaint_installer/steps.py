@@ -15,6 +15,8 @@ from underpaint_common.home import SERVER_LOG
 from underpaint_installer import environment, plugins
 from underpaint_installer.editors import Krita
 
+SAMPLE_FILES = ("sample.ora", "sample.sheet.png")
+
 _ENVIRONMENT = "environment"
 _RECORD = "editors.json"  # where the plug-ins went, for uninstalling
 
@@ -66,7 +68,7 @@ def uninstall(home: Path, gimps: list[Path], kritas: list[Krita]) -> None:
     # By name, since the home may be a folder that holds other things.
     if (home / _ENVIRONMENT / "pyvenv.cfg").exists():
         shutil.rmtree(home / _ENVIRONMENT)
-    for name in (*FILES, _RECORD, SERVER_LOG, "sample.ora", "sample.sheet.png"):
+    for name in (*FILES, _RECORD, SERVER_LOG, *SAMPLE_FILES):
         (home / name).unlink(missing_ok=True)
     with suppress(OSError):
         home.rmdir()

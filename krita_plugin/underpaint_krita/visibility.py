@@ -21,13 +21,16 @@ class _Replacement:
     source_ids: list[Any]
     present: bool = False
 
+    @property
+    def outdated(self) -> bool:
+        return (self.document.nodeByUniqueID(self.stack_id) is not None) != self.present
+
     def follow(self) -> None:
-        present = self.document.nodeByUniqueID(self.stack_id) is not None
-        if present == self.present:
+        if not self.outdated:
             return
-        self.present = present
+        self.present = not self.present
         for source in filter(None, map(self.document.nodeByUniqueID, self.source_ids)):
-            source.setVisible(not present)
+            source.setVisible(not self.present)
         self.document.refreshProjection()
 
 
@@ -49,8 +52,7 @@ def _watch() -> None:
     if not _replacements:
         _timer.stop()
     for each in _replacements:
-        changed = (each.document.nodeByUniqueID(each.stack_id) is not None) != each.present
-        if changed and each.document.tryBarrierLock():  # a redraw would cut a stroke short
+        if each.outdated and each.document.tryBarrierLock():  # a redraw would cut a stroke short
             each.document.unlock()
             each.follow()
 

@@ -26,6 +26,12 @@ def shrink(image: Tensor, factor: int) -> Tensor:
     return image if factor == 1 else functional.avg_pool2d(image, factor, ceil_mode=True)
 
 
+def shrink_weighted(image: Tensor, weight: Tensor, factor: int, least: float) -> tuple[Tensor, Tensor]:
+    """Each cell's weighted mean, and its mean weight. Below a weight of `least`, the mean fades to 0."""
+    cell_weight = shrink(weight.float(), factor)
+    return shrink(image * weight, factor) / cell_weight.clamp(min=least), cell_weight
+
+
 def enlarge(image: Tensor, factor: int, size: Sequence[int], mode: str = "bilinear") -> Tensor:
     """Undo `shrink`, for an image whose shape ended in `size`."""
     if factor == 1:

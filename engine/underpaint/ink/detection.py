@@ -7,7 +7,7 @@ from torch import Tensor
 
 from underpaint.imaging.blur import gaussian
 from underpaint.imaging.components import Components
-from underpaint.imaging.grid import enlarge, shrink
+from underpaint.imaging.grid import enlarge, shrink, shrink_weighted
 from underpaint.imaging.inpaint import push_pull
 from underpaint.imaging.morphology import closing, dilate, spread_dark
 from underpaint.ink.ridges import WIDTH, Level
@@ -80,8 +80,7 @@ def _broad_shapes(tone: Tensor, width: float) -> Tensor:
 
 def _from_nearest_lines(values: Tensor, core: Tensor) -> Tensor:
     """Everywhere, what the values are on the nearest lines."""
-    share = shrink(core.float(), 4)
-    return enlarge(push_pull(shrink(values * core, 4) / share.clamp(min=1e-6), share), 4, core.shape)
+    return enlarge(push_pull(*shrink_weighted(values, core, 4, least=1e-6)), 4, core.shape)
 
 
 def _drawings(dark: Tensor, ridges: Tensor, tone: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from underpaint.controls import CONTROLS
 from underpaint.filters import residual
 from underpaint.imaging.blur import gaussian
 from underpaint.imaging.color import luma, mix
-from underpaint.imaging.grid import enlarge, shrink, shrink_to_darkest
+from underpaint.imaging.grid import enlarge, shrink_to_darkest, shrink_weighted
 from underpaint.imaging.inpaint import push_pull
 from underpaint.imaging.morphology import dilate
 from underpaint.ink.detection import Lines, find_lines
@@ -87,7 +87,7 @@ def _borrowed_grain(tone: Tensor, hole: Tensor, donors: Tensor, scale: int) -> T
     """Grain from beside the hole. Without it, a lifted line leaves a smooth track through the paint."""
     detail = tone - gaussian(tone, 1.5 * scale)
     cell = 16 * scale
-    typical = (shrink(detail.abs().sqrt_() * donors, cell) / shrink(donors.float(), cell).clamp(min=0.01)).square()
+    typical = shrink_weighted(detail.abs().sqrt_(), donors, cell, least=0.01)[0].square()
     # Whatever stands out of the grain is an edge or a mark, and must not be repeated.
     donors = donors & ~dilate(detail.abs() > enlarge(typical * 5 + 0.004, cell, tone.shape), 1)
     grain, missing = torch.zeros_like(tone), hole.clone()
@@ -104,8 +104,8 @@ def _ink_color(picture: Tensor, depth: Tensor, scale: int) -> Tensor:
     cell = 2 * scale
     deepest = dilate(-shrink_to_darkest(-depth, cell), 3).clamp(min=_NO_INK)
     purity = (depth / enlarge(deepest, cell, depth.shape, "nearest")).square_().square_().square_().square_()
-    weight = shrink(purity, cell)
-    color = push_pull(shrink(picture * purity, cell) / weight.clamp(min=1e-9), (weight * 2).clamp(max=1))
+    color, weight = shrink_weighted(picture, purity, cell, least=1e-9)
+    color = push_pull(color, (weight * 2).clamp(max=1))
     # Away from the lines it becomes their average, dark enough for new lines to show.
     usual = (color * weight).sum((1, 2), keepdim=True) / weight.sum().clamp(min=1e-9)
     usual *= (_LIGHTEST_USUAL_INK / luma(usual).clamp(min=1e-3)).clamp(max=1)
