@@ -79,6 +79,17 @@ def test_a_failure_is_one_line_and_changes_nothing(run, document, tmp_path, line
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_an_unexpected_failure_is_one_line_here_but_a_traceback_in_an_editor():
+    def complaint(code):
+        return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+    (line,) = complaint("from underpaint_server import cli; cli.underpaint = None; cli.main()").splitlines()
+    assert "failed unexpectedly (TypeError" in line
+    assert "Traceback" in complaint(
+        "from underpaint_common.errors import *\ntry: 1/0\nexcept Exception as e: explain(e)"
+    )
+
+
 def test_help_does_not_load_torch():
     ran = subprocess.run(
         [COMMAND[0], "-X", "importtime", *COMMAND[1:], "decompose", "--help"], capture_output=True, text=True

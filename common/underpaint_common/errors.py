@@ -25,5 +25,5 @@ def explain(error: Exception) -> UnderpaintError:
     text = " ".join(str(error).split())
     if isinstance(error, MemoryError) or any(wording in text for wording in _OUT_OF_MEMORY):
         return UnderpaintError("There is not enough memory for this picture. Scale it down, or use a part of it.")
-    logging.getLogger("underpaint").info("An unexpected failure", exc_info=error)
+    logging.getLogger("underpaint").error("An unexpected failure", exc_info=error)
     return UnderpaintError(f"Underpaint failed unexpectedly ({type(error).__name__}: {text}). Please report this.")

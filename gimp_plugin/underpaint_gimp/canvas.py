@@ -9,6 +9,7 @@ from underpaint_client.canvas import NO_LAYER, SOURCE_GONE, VISIBLE_NAME
 from underpaint_common import stack
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
+from underpaint_common.limits import check_size
 from underpaint_common.protocol import PixelFormat
 from underpaint_gimp.libraries import Babl, Gegl, Gimp
 
@@ -55,6 +56,7 @@ class GimpSource:
         image = self.image
         if self.layer:  # effects may reach beyond the layer
             self.box = self.box.union(Box(0, 0, image.get_width(), image.get_height()))
+        check_size(self.box.width, self.box.height)  # before the slow copy
         scratch = Gimp.Image.new_with_precision(*self.box[2:], image.get_base_type(), image.get_precision())
         self._scratch = scratch
         scratch.undo_disable()

@@ -177,6 +177,7 @@ def _complain(message: str) -> None:
 
 def main() -> None:
     """Every failure is one line on standard error."""
+    logging.getLogger("underpaint").addHandler(logging.NullHandler())  # only `serve` shows tracebacks
     try:
         underpaint(standalone_mode=False, prog_name="underpaint")
     except click.exceptions.NoArgsIsHelpError as error:
