@@ -9,6 +9,7 @@ class Mask:
     label: str
     neutral: float  # the value at which the mask leaves the picture alone
     help: str
+    is_drawing: bool = False  # its slider then deepens what is drawn, and leaves neutral places alone
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Filter:
     name: str
     label: str
     masks: tuple[Mask, ...]
+    optional: bool = False  # a stack gets its layers only once they are used
 
 
 FILTERS = (
@@ -36,7 +38,7 @@ FILTERS = (
         "relief",
         "Relief",
         (
-            Mask("relief_height", "Paint height", 0.5, "White piles up paint; black digs into it."),
+            Mask("relief_height", "Paint height", 0.5, "White piles up paint; black digs into it.", is_drawing=True),
             Mask("relief_scale", "Bristle marks", 0.0, "White adds bristle marks along the flow."),
             Mask("relief_specular", "Gloss", 0.0, "White makes the relief glossy."),
             Mask("relief_opacity", "Relief strength", 0.5, "White doubles all relief; black flattens it."),
@@ -52,7 +54,7 @@ FILTERS = (
         "ink",
         "Ink",
         (
-            Mask("contour_ink", "Draw ink", 0.0, "White draws ink; black erases it."),
+            Mask("contour_ink", "Draw ink", 0.0, "White draws ink; black erases it.", is_drawing=True),
             Mask("contour_opacity", "Line darkness", 0.5, "White darkens existing lines; black lifts them."),
         ),
     ),
