@@ -21,15 +21,18 @@ def wanted_shade(target: Tensor, masks: Masks, guides: Guides) -> Tensor:
     return relief.linear_shade_for(median / contrast.gain(masks))
 
 
-def fit_height(shade: Tensor, settings: Settings, progress: Progress) -> Tensor:
-    """The height, 0 to 1, that gives this [1, H, W] shading. One solve for the whole picture leaves no seams."""
+def fit_height(shade: Tensor, settings: Settings, progress: Progress, start: Tensor | None = None) -> Tensor:
+    """The height, 0 to 1, that gives this [1, H, W] shading. One solve for the whole picture leaves no seams.
+
+    What the shading leaves open stays as in `start`, which by default is flat.
+    """
     rows, columns = shade.shape[-2:]
     margin = 2 * relief.shade_reach(settings.scale)  # keeps opposite borders apart
     size = [next_fast_len(side + margin, real=True) for side in (rows, columns)]
     inverse = _inverse_filter(size, settings, shade.device)
-    height, missing = torch.full_like(shade, 0.5), shade
+    height, missing = torch.full_like(shade, 0.5) if start is None else start.clone(), shade
     for round_ in progress.each(range(_ROUNDS)):
-        if round_:
+        if round_ or start is not None:
             missing = shade - relief.linear_shade(height, settings)
         step = torch.fft.irfft2(torch.fft.rfft2(missing, size).mul_(inverse), size)
         height.add_(step[:, :rows, :columns]).clamp_(0, 1)

@@ -1,11 +1,14 @@
 """What tools take and give."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from underpaint.encoding import Pixels, convert
+from underpaint.encoding import Pixels, convert, is_flat
 from underpaint.layers import Layers
 from underpaint_common.geometry import Box
 from underpaint_common.stack import Settings
@@ -23,6 +26,14 @@ class Edit:
     pixels: Mapping[str, Pixels]
     settings: Settings
 
+    @classmethod
+    def of(cls, layers: Layers, box: Box, patches: Mapping[str, Pixels]) -> Edit:
+        """The smallest edit that puts these patches into the box. One that changes nothing has no pixels."""
+        changes = {role: _change(layers.pixels[role][box.slices], patch) for role, patch in patches.items()}
+        changes = {role: change for role, change in changes.items() if change.area}
+        inner = reduce(Box.union, changes.values()) if changes else box.relative_to(box)
+        return cls(inner.moved(box.x, box.y), {role: patches[role][inner.slices] for role in changes}, layers.settings)
+
     def applied_to(self, layers: Layers) -> Layers:
         changed = dict(self.pixels)
         if self.box != layers.bounds:
@@ -31,3 +42,36 @@ class Edit:
                 changed[role] = np.array(convert(layers.pixels[role], depth), order="C")
                 changed[role][self.box.slices] = convert(patch, depth)
         return replace(layers.with_pixels(changed), settings=self.settings)
+
+
+def extent(pixels: Pixels) -> Box:
+    """The box around all that is not zero. It has no area if there is nothing."""
+    height, width = pixels.shape[:2]
+    if is_flat(pixels):
+        return Box(0, 0, width, height) if pixels[0, 0].any() else Box(0, 0, 0, 0)
+    rows = np.flatnonzero(pixels.max(axis=(1, 2)))
+    if not len(rows):
+        return Box(0, 0, 0, 0)
+    top, bottom = int(rows[0]), int(rows[-1]) + 1
+    columns = np.flatnonzero(pixels[top:bottom].max(axis=0).max(axis=1))
+    return Box(int(columns[0]), top, int(columns[-1] - columns[0]) + 1, bottom - top)
+
+
+def blend(old: Pixels, new: Pixels, weight: Pixels) -> Pixels:
+    """Mix two patches by an 8-bit weight, [H, W, 1]. Where that is 0, `old` stays bit for bit."""
+    depth = np.result_type(old, new)
+    old, new = convert(old, depth), convert(new, depth)
+    mixed = np.array(old, order="C")
+    np.copyto(mixed, new, where=weight == 255)
+    soft = np.divmod(np.flatnonzero((weight > 0) & (weight < 255)), weight.shape[1])
+    start = old[soft].astype(np.float32)
+    values = start + (new[soft] - start) * (weight[soft] / np.float32(255))
+    mixed[soft] = values if depth.kind == "f" else np.rint(values)
+    return mixed
+
+
+def _change(old: Pixels, new: Pixels) -> Box:
+    old = convert(old, new.dtype)
+    if is_flat(old) and is_flat(new):
+        return extent(np.broadcast_to(old[0, 0] != new[0, 0], new.shape))
+    return extent(old != new)

@@ -1,0 +1,57 @@
+"""The tools declared in `underpaint_common.tools`, which edit a stack's controls or draw a layer from them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from underpaint.encoding import Pixels
+from underpaint.layers import Layers
+from underpaint.progress import Progress
+from underpaint.tools.adjust import adjust
+from underpaint.tools.edit import Edit, Inputs, extent
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.options import Value
+from underpaint_common.tools import PAINT, REFERENCE, SELECTION, SOURCE, TOOLS, Tool
+
+_WORK: dict[str, Callable[[Layers, Inputs, Any, Progress], Edit | Pixels]] = {
+    "adjust": adjust,
+}
+
+_WANTED = {
+    SELECTION: "a selection. Select a part of the picture first",
+    REFERENCE: "a reference. Select the part of the picture to take from, and make that the reference",
+    PAINT: "paint. Choose a color, or a layer that is not empty",
+    SOURCE: "the source. Give it the picture that the stack was made from",
+}
+
+
+@torch.no_grad()
+def run(name: str, layers: Layers, inputs: Inputs, options: Mapping[str, Value], progress: Progress) -> Edit | Pixels:
+    """An `Edit`, a selection [H, W, 1] in 8 bits, or a layer [H, W, 3 or 4] as the document would store it."""
+    if name not in TOOLS:
+        raise UnderpaintError(f"There is no tool {name!r}; the tools are {', '.join(TOOLS)}.")
+    tool = TOOLS[name]
+    chosen = tool.options.parse(options)
+    _check(tool, layers, inputs)
+    result = _WORK[name](layers, inputs, chosen, progress.part(0, 1, tool.label))
+    progress.part(1, 1, tool.label)
+    return result
+
+
+def _check(tool: Tool, layers: Layers, inputs: Inputs) -> None:
+    for name in tool.needs:
+        if name not in inputs or _is_empty(inputs[name]):
+            raise UnderpaintError(f"{tool.label} needs {_WANTED[name]}.")
+    bounds = layers.bounds
+    for name, pixels in inputs.items():
+        height, width = pixels.shape[:2]
+        if (width, height) != (bounds.width, bounds.height):
+            raise UnderpaintError(
+                f"The {name} is {width} × {height}; make it the picture's size, {bounds.width} × {bounds.height}."
+            )
+
+
+def _is_empty(pixels: Pixels) -> bool:
+    """Black is a color, so a picture is empty only by its alpha."""
+    return pixels.shape[2] != 3 and not extent(pixels[..., -1:]).area
