@@ -124,7 +124,8 @@ def test_an_edit_reaches_no_further_than_declared(edited):
     abstraction[80:84, 110:114] = 0, 1, 0
     rows, columns, _ = np.nonzero(edited.with_abstraction(abstraction).render() != edited.render())
     furthest = max(80 - rows.min(), rows.max() - 83, 110 - columns.min(), columns.max() - 113)
-    assert 5 < furthest <= pipeline.reach(edited.layers.settings.scale)
+    scale = edited.layers.settings.scale
+    assert 5 < furthest <= pipeline.reach(scale) + pipeline.spread(scale)
 
 
 @pytest.mark.parametrize("name", ["8 bits", "saturated noise", "16 bits"])
@@ -132,7 +133,7 @@ def test_the_texture_layers_add_up_to_the_result(name):
     source = SOURCES[name]
     layers = underpaint.decompose(source).layers
     generated, top = generated_layers(layers, Progress()), np.iinfo(source.dtype).max
-    shapes, *above = reversed(stack.plan("", layers.settings, alpha=False).children[1].children)
+    shapes, *above = reversed(stack.plan("", layers.settings).children[1].children)
     picture = generated[shapes.role].astype(int)
     for layer in above:
         picture = np.clip(picture + 2 * generated[layer.role].astype(int) - top, 0, top)

@@ -44,7 +44,7 @@ def test_the_archive_follows_the_openraster_layout(saved):
         assert max(Image.open(archive.open("Thumbnails/thumbnail.png")).size) <= 256
         layers = list(ElementTree.fromstring(archive.read("stack.xml")).iter("layer"))
         assert {Image.open(archive.open(layer.get("src"))).size for layer in layers} == {(200, 150)}
-    assert set(MASKS) < {stack.role_of(layer.get("name")) for layer in layers}
+    assert set(MASKS) - stack.OPTIONAL_CONTROLS < {stack.role_of(layer.get("name")) for layer in layers}
 
 
 def test_format_1_still_renders_as_it_did():

@@ -1,5 +1,6 @@
 """The filter stages and their masks, in the order in which they apply."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 
@@ -49,6 +50,15 @@ FILTERS = (
         "Contrast",
         (Mask("contrast", "Local contrast", 0.5, "White adds local contrast and saturation."),),
     ),
+    Filter(
+        "watercolor",
+        "Watercolor",
+        (
+            Mask("wet_in_wet", "Wet in wet", 0.0, "White bleeds colors into each other."),
+            Mask("wobble", "Wobble", 0.0, "White makes edges waver."),
+        ),
+        optional=True,
+    ),
     # The second half of the contour stage. It comes last, so that no other filter tints the lines.
     Filter(
         "ink",
@@ -61,3 +71,8 @@ FILTERS = (
 )
 
 MASKS = {mask.name: mask for stage in FILTERS for mask in stage.masks}
+
+
+def filters_for(roles: Collection[str]) -> list[Filter]:
+    """The stages of a stack that has these controls."""
+    return [stage for stage in FILTERS if not stage.optional or any(mask.name in roles for mask in stage.masks)]

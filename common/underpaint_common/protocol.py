@@ -17,6 +17,9 @@ LARGEST_FRAME = 2**28
 
 Header = dict[str, Any]
 
+# What `draw` can show in place of the picture, beside any control.
+TRIAL, BEFORE = "trial", "before"
+
 _CHANNELS = ("Y", "YA", "RGB", "RGBA", "BGRA")
 _SAMPLE_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "float32": 4}
 

@@ -6,11 +6,12 @@ Only names and nesting survive duplicating a group, or an OpenRaster file saved 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from underpaint_common.errors import UnderpaintError
-from underpaint_common.filters import FILTERS, MASKS
+from underpaint_common.filters import FILTERS, MASKS, filters_for
 
 FORMAT_VERSION = 1
 LARGEST_SCALE = 16
@@ -29,11 +30,26 @@ ALPHA = "alpha"
 TEXTURE_SHAPES = "texture_shapes"
 TEXTURE_RESIDUAL = "texture_residual"
 
+CONTROL_LABELS = {
+    ABSTRACTION: "Abstraction",
+    INK_COLOR: "Ink color",
+    **{name: mask.label for name, mask in MASKS.items()},
+    RESIDUAL_ADD: "Residual, added",
+    RESIDUAL_SUBTRACT: "Residual, subtracted",
+    RESIDUAL_LINES: "Residual, its lines",
+    ALPHA: "Alpha",
+}
+OPTIONAL_CONTROLS = {ALPHA, *(mask.name for stage in FILTERS if stage.optional for mask in stage.masks)}
+# The first of these that a stack has gives its size: the least likely to have been painted on comes first.
+FRAME_ROLES = (RESIDUAL_LINES, RESIDUAL_ADD, RESIDUAL_SUBTRACT, ABSTRACTION)
+
 NORMAL = "normal"
 LINEAR_LIGHT = "linear_light"  # beneath + 2 * layer - 1
 
 # Editors add to the end of a duplicate's name, and users' own text comes first: the last tag counts.
 _TAG = re.compile(r"\[([a-z_]+)((?: [a-z]+=[^\s\]]+)*)\]")
+
+_Node = TypeVar("_Node")
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,11 @@ class Settings:
     @property
     def tag(self) -> str:
         return f"{CONTROLS} format={FORMAT_VERSION} scale={self.scale} light={self.light}" + " linear=1" * self.linear
+
+    def written_into(self, name: str) -> str:
+        """The name of a Controls group, with these settings and the artist's own words."""
+        *_, last = _TAG.finditer(name)
+        return f"{name[: last.start()]}[{self.tag}]{name[last.end() :]}"
 
     @classmethod
     def from_name(cls, name: str) -> Settings:
@@ -86,41 +107,49 @@ def role_of(name: str) -> str:
     return str(tags[-1][0]) if tags else ""
 
 
+def topmost_by_role(
+    group: _Node, name_of: Callable[[_Node], str], children_of: Callable[[_Node], Iterable[_Node]]
+) -> dict[str, _Node]:
+    """What a group holds, also in the artist's own subgroups. A group with a role counts as a whole."""
+    found: dict[str, _Node] = {}
+    for child in children_of(group):
+        role = role_of(name_of(child))
+        found = ({role: child} if role else topmost_by_role(child, name_of, children_of)) | found
+    return found
+
+
 def source_name(stack_name: str) -> str:
-    """The name that `plan` was given."""
-    return stack_name.removeprefix("Underpaint: ").rpartition(f" [{STACK}]")[0]
+    """The name that `plan` was given, or the one that the artist has given the stack since."""
+    before, tag, after = stack_name.removeprefix("Underpaint: ").rpartition(f" [{STACK}]")
+    return before if tag else after
 
 
 def texture_role(stage: str) -> str:
     return f"{TEXTURE}_{stage}"
 
 
-def plan(source_name: str, settings: Settings, *, alpha: bool, unselected: bool = False) -> Layer:
-    """The layers of a new stack."""
+def control_name(role: str) -> str:
+    return f"{CONTROL_LABELS[role]} [{role}]"
+
+
+def plan(source_name: str, settings: Settings, roles: Collection[str] = ()) -> Layer:
+    """The layers of a new stack. Those that not every stack has are there if `roles` names them."""
 
     def layer(label: str, tag: str, *children: Layer, **looks: Any) -> Layer:
         return Layer(f"{label} [{tag}]", children, **looks)
 
     texture = (
         layer("Residual", TEXTURE_RESIDUAL, blend=LINEAR_LIGHT),
-        *(layer(stage.label, texture_role(stage.name), blend=LINEAR_LIGHT) for stage in reversed(FILTERS)),
+        *(layer(stage.label, texture_role(stage.name), blend=LINEAR_LIGHT) for stage in reversed(filters_for(roles))),
         layer("Shapes", TEXTURE_SHAPES),
     )
-    controls = (
-        layer("Abstraction", ABSTRACTION),
-        layer("Ink color", INK_COLOR),
-        *(layer(mask.label, mask.name) for mask in MASKS.values()),
-        layer("Residual, added", RESIDUAL_ADD),
-        layer("Residual, subtracted", RESIDUAL_SUBTRACT),
-        layer("Residual, its lines", RESIDUAL_LINES),
-        *([layer("Alpha", ALPHA)] if alpha else []),
-    )
+    controls = (Layer(control_name(role)) for role in CONTROL_LABELS if role in roles or role not in OPTIONAL_CONTROLS)
     return layer(
         f"Underpaint: {source_name}",
         STACK,
         layer("Result", RESULT),
         layer("Texture", TEXTURE, *texture, visible=False),
-        *([layer("Outside the selection", UNSELECTED)] if unselected else []),
+        *([layer("Outside the selection", UNSELECTED)] if UNSELECTED in roles else []),
         # Brushes refuse hidden layers, but paint in a visible group at 0% opacity.
         layer("Controls", settings.tag, *controls, opacity=0.0),
     )

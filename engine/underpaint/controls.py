@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from underpaint.encoding import Pixels, convert
+from underpaint.encoding import Encoding, Pixels, convert, white
 from underpaint_common import stack
 from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
@@ -26,14 +26,18 @@ CONTROLS = {
 }
 
 
-def flatten_control(role: str, pixels: Pixels, box: Box, bounds: Box) -> Pixels:
-    """A layer as an editor saves it (RGB or RGBA, covering `box`), as the control that covers `bounds`."""
+def neutral_pixel(role: str, encoding: Encoding) -> Pixels:
     channels, neutral = CONTROLS[role]
+    return convert(encoding.flat_control(neutral, 1, 1, channels), encoding.dtype)
+
+
+def flatten_control(role: str, pixels: Pixels, box: Box, bounds: Box, linear: bool = False) -> Pixels:
+    """A layer as an editor saves it (RGB or RGBA, covering `box`), as the control that covers `bounds`."""
     shared = box.intersection(bounds)
     pixels = pixels[shared.relative_to(box).slices] if shared.area else pixels[:0, :0]
-    values = pixels[..., :3] if channels == 3 else pixels[..., 1:2]
-    rest = convert(np.full((1, 1, channels), neutral, np.float32), pixels.dtype)
-    if pixels.shape[2] == 4:
+    values = pixels[..., :3] if CONTROLS[role].channels == 3 else pixels[..., 1:2]
+    rest = neutral_pixel(role, Encoding(pixels.dtype, linear))
+    if pixels.shape[2] == 4 and (pixels[..., 3] != white(pixels.dtype)).any():
         values, under, alpha = (convert(each, np.dtype(np.float32)) for each in (values, rest, pixels[..., 3:]))
         values = convert(values * alpha + under * (1 - alpha), pixels.dtype)
     if shared == bounds:

@@ -47,6 +47,15 @@ class Encoding:
         return np.broadcast_to(self.encode_control(torch.full((1, 1, 1), value)), (height, width, channels))
 
 
+def in_light(pixels: Pixels, is_linear: bool, linear: bool) -> Pixels:
+    """RGB or RGBA pixels in linear or in perceptual light; as floats, if they were in the other."""
+    if is_linear == linear:
+        return pixels
+    values = to_tensor(pixels, torch.device("cpu"))
+    values[:3] = (to_linear if linear else to_perceptual)(values[:3])
+    return to_pixels(values, np.dtype(np.float32))
+
+
 def white(dtype: np.dtype[Any]) -> int:
     return 1 if dtype.kind == "f" else int(np.iinfo(dtype).max)
 
@@ -54,6 +63,11 @@ def white(dtype: np.dtype[Any]) -> int:
 def is_flat(pixels: Pixels) -> bool:
     """Whether every pixel is, by construction, the same one."""
     return pixels.strides[:2] == (0, 0)
+
+
+def compact(pixels: Pixels) -> Pixels:
+    """A flat layer as its one pixel."""
+    return pixels[:1, :1] if is_flat(pixels) else pixels
 
 
 def to_tensor(pixels: Pixels, device: torch.device) -> Tensor:

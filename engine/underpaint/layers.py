@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from underpaint.controls import CONTROLS
-from underpaint.encoding import Encoding, Pixels, convert, is_flat, to_pixels, to_tensor
-from underpaint.filters import pipeline, residual
-from underpaint.filters.guides import Guides
+from underpaint.encoding import Encoding, Pixels, compact, convert, to_pixels, to_tensor
+from underpaint.filters import pipeline
+from underpaint.filters.guides import Guides, Peak
 from underpaint.progress import Progress
 from underpaint.tiling import tiles
-from underpaint_common.filters import MASKS
+from underpaint_common.filters import FILTERS, MASKS
 from underpaint_common.geometry import Box
 from underpaint_common.stack import (
     ABSTRACTION,
@@ -55,6 +55,29 @@ class Layers:
         height, width = self.pixels[ABSTRACTION].shape[:2]
         return Box(0, 0, width, height)
 
+    @property
+    def in_use(self) -> dict[str, Pixels]:
+        """The controls that a stack needs: all but the masks of optional filters that do nothing."""
+        idle = {mask.name for each in FILTERS if each.optional for mask in each.masks if self._is_neutral(mask.name)}
+        return {role: pixels for role, pixels in self.pixels.items() if role not in idle}
+
+    def cropped(self, box: Box) -> Layers:
+        return replace(self, pixels={role: pixels[box.slices] for role, pixels in self.pixels.items()})
+
+    def reached_from(self, role: str, changed: Box) -> Box:
+        """The part of the picture that a change to one control can alter."""
+        scale = self.settings.scale
+        reach = pipeline.reach(scale) if role == ABSTRACTION else pipeline.mask_reach(scale, role)
+        spread = pipeline.spread(scale, self.peaks(changed.grown(reach + pipeline.spread(scale))))
+        return changed.grown(reach + spread).intersection(self.bounds)
+
+    def peaks(self, box: Box) -> Peak:
+        def peak(mask: str) -> float:
+            pixels = self.pixels[mask][box.intersection(self.bounds).slices]
+            return float(self.encoding.decode(compact(pixels).max(keepdims=True), torch.device("cpu")))
+
+        return peak
+
     def with_pixels(self, changed: Mapping[str, Pixels]) -> Layers:
         return replace(self, pixels={**self.pixels, **changed})
 
@@ -65,8 +88,7 @@ class Layers:
         """The picture in the document's own encoding, with alpha if it has any."""
         picture = self.blank(region)
         for window in self.windows(region, progress):
-            color = window.stored(pipeline.run(window.masks, window.guides))
-            color = color + window.residual() if with_residual else color
+            color = window.filtered() + window.residual() if with_residual else window.filtered()
             picture[window.box.relative_to(region).slices][..., :3] = to_pixels(color, self.encoding.dtype)
         return picture
 
@@ -77,6 +99,10 @@ class Layers:
             picture[..., 3:] = convert(self.pixels[ALPHA][region.slices], self.encoding.dtype)
         return picture
 
+    def _is_neutral(self, role: str) -> bool:
+        pixels = compact(self.pixels[role])
+        return bool((pixels == convert(self.encoding.flat_control(CONTROLS[role].neutral, 1, 1), pixels.dtype)).all())
+
 
 class Window:
     """One tile, with the halo around it that the filters look into."""
@@ -84,7 +110,9 @@ class Window:
     def __init__(self, layers: Layers, box: Box) -> None:
         self.box = box
         self._layers = layers
-        self.outer = box.grown(pipeline.reach(layers.settings.scale, self._peak)).intersection(layers.bounds)
+        scale = layers.settings.scale
+        sampled = box.grown(pipeline.spread(scale, layers.peaks(box)))
+        self.outer = sampled.grown(pipeline.reach(scale, layers.peaks(sampled.grown(1)))).intersection(layers.bounds)
         self.masks = {name: self._decode(name) for name in MASKS}
         origin = (self.outer.x, self.outer.y)
         self.guides = Guides(self._decode(ABSTRACTION), self._decode(INK_COLOR), layers.settings, origin)
@@ -97,19 +125,25 @@ class Window:
         """The tile's part of a filter's output, as a layer would hold it."""
         return self._layers.encoding.stored_values(self.inner(color))
 
+    def filtered(self) -> Tensor:
+        return self.stored(pipeline.run(self.masks, self.guides))
+
     def residual(self) -> Tensor:
+        return self.stored_residual() * self.visibility()
+
+    def stored_residual(self) -> Tensor:
         added, subtracted = (
             to_tensor(self._layers.pixels[role][self.box.slices], self._layers.device)
             for role in (RESIDUAL_ADD, RESIDUAL_SUBTRACT)
         )
-        visibility = residual.visibility(self.masks, self._decode(RESIDUAL_LINES), self._layers.settings.scale)
-        return (added - subtracted) * self.inner(visibility)
+        return added - subtracted
 
-    def _peak(self, mask: str) -> float:
-        nearby = self._layers.pixels[mask][self.box.grown(1).intersection(self._layers.bounds).slices]
-        return float(self._layers.encoding.decode(nearby.max(keepdims=True), torch.device("cpu")))
+    def visibility(self) -> Tensor:
+        """How much of the residual shows."""
+        found = self._decode(RESIDUAL_LINES)
+        return self.inner(pipeline.residual_visibility(self.masks, found, self._layers.settings.scale))
 
     def _decode(self, role: str) -> Tensor:
         pixels = self._layers.pixels[role][self.outer.slices]
-        values = self._layers.encoding.decode(pixels[:1, :1] if is_flat(pixels) else pixels, self._layers.device)
+        values = self._layers.encoding.decode(compact(pixels), self._layers.device)
         return values.expand(-1, self.outer.height, self.outer.width)

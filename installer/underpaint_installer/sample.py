@@ -70,7 +70,7 @@ def decompose_sample(installation: Installation) -> None:
     box = canvas.box
     controls = {role: flatten_control(role, each, box, box) for role, each in canvas.layers.items() if role in CONTROLS}
     settings = stack.Settings.from_name(canvas.plan.children[-1].name)
-    layers = Layers(controls, Encoding(photo.dtype), settings, torch.device("cpu"))
+    layers = Layers.completed(controls, Encoding(photo.dtype), settings, torch.device("cpu"))
     ora, sheet = (installation.home / name for name in SAMPLE_FILES)
     Document(layers, canvas.name).save(ora)
     write_sheet(layers, photo, sheet)

@@ -38,7 +38,7 @@ def test_the_stack_equals_its_source_and_is_one_undo_step(editor):
     result, texture, controls = group["children"]
     assert roles(group["children"]) == ["result", "texture", "controls"]
     assert (result["visible"], texture["visible"], controls["visible"], controls["opacity"]) == (True, False, True, 0)
-    assert {"abstraction", *MASKS} <= set(roles(controls["children"]))
+    assert {"abstraction", *MASKS} - stack.OPTIONAL_CONTROLS <= set(roles(controls["children"]))
     assert difference(editor, before) < EXACT
 
     editor.undo()

@@ -4,9 +4,9 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -15,18 +15,19 @@ import numpy as np
 import torch
 
 from underpaint.controls import CONTROLS, flatten_control
-from underpaint.encoding import Encoding, Pixels
+from underpaint.encoding import Encoding, Pixels, convert
 from underpaint.files import images
 from underpaint.files.atomic import replacing
 from underpaint.files.images import Picture
 from underpaint.layers import Layers
 from underpaint.progress import Progress
+from underpaint.rebase import rebased
 from underpaint.texture import generated_layers
 from underpaint.thumbnail import thumbnail
 from underpaint_common import stack
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
-from underpaint_common.limits import MAX_PIXELS
+from underpaint_common.limits import MAX_PIXELS, check_size
 
 _LARGEST_ENTRY = 9 * MAX_PIXELS  # bytes: an uncompressed 16-bit layer fits
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -41,8 +42,8 @@ class Stored:
 
 def save(stored: Stored, path: Path, progress: Progress) -> None:
     layers = stored.layers
-    pixels = {**layers.pixels, **generated_layers(layers, progress.part(0, 0.4, "Drawing layers"))}
-    plan = stack.plan(_NOT_XML.sub("\ufffd", stored.name), layers.settings, alpha=stack.ALPHA in pixels)
+    pixels = {**layers.in_use, **generated_layers(layers, progress.part(0, 0.4, "Drawing layers"))}
+    plan = stack.plan(_NOT_XML.sub("\ufffd", stored.name), layers.settings, pixels)
     image = Element("image", version="0.0.5", w=str(layers.bounds.width), h=str(layers.bounds.height))
     ElementTree.SubElement(image, "stack").append(_element(plan))
 
@@ -95,42 +96,71 @@ def _element(layer: stack.Layer) -> Element:
 
 def _read_stack(archive: zipfile.ZipFile, device: torch.device) -> Stored:
     image = ElementTree.fromstring(_read(archive, "stack.xml"))
-    groups = _by_role(image, "stack")
-    if stack.CONTROLS not in groups:
+    found = [(parent, child) for parent in image.iter("stack") for child in parent.findall("stack")]
+    group, controls = next((pair for pair in found if _role(pair[1]) == stack.CONTROLS), (image, None))
+    if controls is None:
         raise UnderpaintError("The file holds no Underpaint stack. `underpaint decompose` makes one.")
-    settings = stack.Settings.from_name(groups[stack.CONTROLS].attrib["name"])
-    elements = {role: each for role, each in _by_role(groups[stack.CONTROLS], "layer").items() if role in CONTROLS}
+    settings = stack.Settings.from_name(controls.attrib["name"])
+    elements = {role: each for role, each in _by_role(controls).items() if role in CONTROLS}
     if stack.ABSTRACTION not in elements:
         raise UnderpaintError("The stack has lost its Abstraction layer. Decompose the picture again.")
 
-    def read_layer(role: str) -> tuple[Picture, Box]:
-        element = elements[role]
-        picture = images.decode(_read(archive, element.attrib["src"]), f"the layer {role}")
+    with ThreadPoolExecutor(2) as pool:
+        placed = dict(zip(elements, pool.map(partial(_composite, archive), elements.values()), strict=True))
+    bounds = next(placed[role][1] for role in stack.FRAME_ROLES if role in placed)
+    abstraction, _ = placed[stack.ABSTRACTION]
+    linear = abstraction.linear
+    pixels = {role: flatten_control(role, each.pixels, box, bounds, linear) for role, (each, box) in placed.items()}
+    deep = any(layer.dtype != np.uint8 for layer in pixels.values())
+    encoding = Encoding(np.dtype(np.uint16 if deep else np.uint8), linear)
+    layers = Layers.completed(pixels, encoding, replace(settings, linear=linear), device)
+    if linear != settings.linear:  # both editors export linear images as sRGB
+        result = _by_role(group).get(stack.RESULT)
+        if result is None:
+            raise UnderpaintError("The layers were converted from linear light, and Result is missing. Restore it.")
+        picture, box = _composite(archive, result)
+        wanted = _laid_over(np.zeros((bounds.height, bounds.width, 4), np.float32), bounds, picture.pixels, box)
+        layers = layers.with_pixels(rebased(layers, wanted[..., : 3 + (stack.ALPHA in pixels)], Progress()))
+    return Stored(layers, stack.source_name(group.get("name", "")), abstraction.profile)
+
+
+def _role(element: Element) -> str:
+    return stack.role_of(element.get("name", ""))
+
+
+def _by_role(group: Element) -> dict[str, Element]:
+    return stack.topmost_by_role(group, lambda each: each.get("name", ""), list)
+
+
+def _composite(archive: zipfile.ZipFile, element: Element) -> tuple[Picture, Box]:
+    """A layer, or what a group's visible layers add up to."""
+    if element.tag == "layer":
+        picture = images.decode(_read(archive, element.attrib["src"]), f"the layer {element.get('name')!r}")
         height, width = picture.pixels.shape[:2]
         return picture, Box(int(element.get("x", 0)), int(element.get("y", 0)), width, height)
-
-    abstraction, bounds = read_layer(stack.ABSTRACTION)
-
-    def control(role: str) -> Pixels:
-        picture, box = (abstraction, bounds) if role == stack.ABSTRACTION else read_layer(role)
-        return flatten_control(role, picture.pixels, box, bounds)
-
-    with ThreadPoolExecutor(2) as pool:
-        pixels = dict(zip(elements, pool.map(control, elements), strict=True))
-    deep = any(layer.dtype != np.uint8 for layer in pixels.values())
-    encoding = Encoding(np.dtype(np.uint16 if deep else np.uint8), abstraction.linear)
-    if encoding.linear != settings.linear:
-        raise UnderpaintError(
-            "The layers were converted between linear and perceptual light, so they no longer add up. "
-            "Convert the image to perceptual light first, then decompose it."
-        )
-    name = stack.source_name(groups[stack.STACK].attrib["name"]) if stack.STACK in groups else ""
-    return Stored(Layers.completed(pixels, encoding, settings, device), name, abstraction.profile)
+    shown = [each for each in reversed(element) if each.get("visibility") != "hidden"]
+    if any(each.get("composite-op", "svg:src-over") != "svg:src-over" for each in shown):
+        raise UnderpaintError(f"The group {element.get('name')!r} has a blend mode in it. Merge it in the editor.")
+    parts = [_composite(archive, each) for each in shown] or [(Picture(np.zeros((1, 1, 4), np.uint8)), Box(0, 0, 1, 1))]
+    bounds = reduce(Box.union, (box for _, box in parts))
+    check_size(bounds.width, bounds.height)
+    total = np.zeros((bounds.height, bounds.width, 4), np.float32)
+    for each, (picture, box) in zip(shown, parts, strict=False):
+        _laid_over(total, bounds, picture.pixels, box, float(each.get("opacity", 1)))
+    bottom, _ = parts[0]
+    return Picture(convert(total, bottom.pixels.dtype), bottom.profile), bounds
 
 
-def _by_role(parent: Element, tag: str) -> Mapping[str, Element]:
-    """The topmost element of each role."""
-    return {stack.role_of(each.get("name", "")): each for each in reversed(list(parent.iter(tag)))}
+def _laid_over(total: Pixels, bounds: Box, pixels: Pixels, box: Box, opacity: float = 1.0) -> Pixels:
+    """`total`, in floats with straight alpha, is changed in place."""
+    shared = box.intersection(bounds)
+    if shared.area:
+        under = total[shared.relative_to(bounds).slices]
+        over = convert(pixels[shared.relative_to(box).slices], total.dtype)
+        cover = opacity * (over[..., 3:] if over.shape[2] == 4 else 1)
+        under[..., 3:] += cover * (1 - under[..., 3:])
+        under[..., :3] += (over[..., :3] - under[..., :3]) * (cover / under[..., 3:].clip(min=1e-9))
+    return total
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:

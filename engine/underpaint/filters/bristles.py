@@ -24,14 +24,11 @@ _RESTING_FLOW = 1e-6  # where the shapes give no direction, the brush moves diag
 def ridges(guides: Guides) -> Tensor:
     """Heights of about unit variance: a blend of the streak patterns nearest the flow's direction."""
     cos, sin = _flow(guides)
-    x, y = guides.origin
-    rows = torch.arange(y, y + cos.shape[-2], device=cos.device) % _PERIOD
-    columns = torch.arange(x, x + cos.shape[-1], device=cos.device) % _PERIOD
     blend, energy = torch.zeros_like(cos), torch.full_like(cos, 1e-4)
     for index, streaks in enumerate(_streaks(guides.settings.scale, cos.device)):
         doubled = 2 * math.pi * index / _DIRECTIONS
         weight = (cos * math.cos(doubled) + sin * math.sin(doubled) - 0.65).clamp(min=0)
-        blend = blend + weight * streaks[rows][:, columns]
+        blend = blend + weight * guides.tiled(streaks)
         energy = energy + weight * weight
     return blend / energy.sqrt()
 

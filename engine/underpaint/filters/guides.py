@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
 
+import torch
 from torch import Tensor
 
 from underpaint.imaging.grid import shrink
@@ -27,6 +28,13 @@ class Guides:
         if compute not in self._known:
             self._known[compute] = self._compute(compute)
         return self._known[compute]
+
+    def tiled(self, pattern: Tensor) -> Tensor:
+        """This window's part of a seamless pattern that repeats from the stack's corner."""
+        for axis, start in zip((-1, -2), self.origin, strict=True):
+            places = torch.arange(start, start + self.abstraction.shape[axis], device=pattern.device)
+            pattern = pattern.index_select(axis, places % pattern.shape[axis])
+        return pattern
 
     def _compute(self, compute: Callable[[Guides], Tensor]) -> Tensor:
         return compute(self)

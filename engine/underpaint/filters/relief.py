@@ -43,6 +43,10 @@ def reach(scale: int, peak: Peak) -> int:
     return max(shade_reach(scale), bristles.reach(scale) + 1 if peak("relief_scale") else 0)
 
 
+def mask_reach(scale: int) -> dict[str, int]:
+    return {"relief_height": shade_reach(scale), "relief_scale": 1}
+
+
 def shade_reach(scale: int) -> int:
     return gaussian_reach(_HOLLOW_SIGMA * scale)
 

@@ -45,9 +45,9 @@ def near_reach(scale: int) -> int:
     return 1 + sum(_near_strides(scale))
 
 
-def beyond_fit(masks: Masks) -> Tensor:
-    """0 wherever the masks are as a fit could have left them, and 1 where either is white."""
-    return torch.maximum(masks["smoothing_radius"] * 4 - 3, masks["smoothing_range"] * 2.5 - 1.5).clamp(min=0)
+def residual_kept(masks: Masks) -> Tensor:
+    """1 wherever the masks are as a fit could have left them, and 0 where either is white."""
+    return 1 - torch.maximum(masks["smoothing_radius"] * 4 - 3, masks["smoothing_range"] * 2.5 - 1.5).clamp(min=0)
 
 
 @guide
