@@ -4,15 +4,17 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import torch
+
 from underpaint import selection
 from underpaint.decomposition import decompose_pixels
-from underpaint.devices import pick_device, release_memory
+from underpaint.devices import release_memory
 from underpaint.encoding import Encoding, Pixels, is_flat
 from underpaint.files.images import as_color
 from underpaint.preview import preview_decomposition
 from underpaint.progress import Progress
 from underpaint.texture import generated_layers
-from underpaint_common import __version__, protocol, stack
+from underpaint_common import __version__, stack
 from underpaint_common.geometry import Box
 from underpaint_common.limits import check_size
 from underpaint_common.operations import DECOMPOSE, OPERATIONS
@@ -43,10 +45,10 @@ _IMPLEMENTATIONS = {DECOMPOSE.name: _Implementation(preview_decomposition, decom
 
 
 class Handlers:
-    """One method for each request type."""
+    """Operations on a picture: one method for each request type."""
 
-    def __init__(self, device: str) -> None:
-        self._device = pick_device(device)
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
         self._pictures: Cache[_Picture] = Cache(_MOST_ENTRIES, _MOST_BYTES)
         self._stacks: Cache[dict[str, tuple[Box, Pixels]]] = Cache(_MOST_ENTRIES, _MOST_BYTES)
 
@@ -56,7 +58,7 @@ class Handlers:
     def upload(self, job: Job) -> Reply:
         width, height, count = (job.field(name, int) for name in ("width", "height", "pixel_frames"))
         check_size(width, height)
-        pixel_format = _pixel_format(job)
+        pixel_format = job.pixel_format()
         pixels = as_color(wire.from_frames(job.frames[:count], pixel_format, width, height))
         selected = None
         if job.frames[count:]:
@@ -70,17 +72,14 @@ class Handlers:
         size = min(max(1, job.field("size", int)), _LARGEST_PREVIEW)
         progress = Progress(job.report, "Previewing")
         panels = implementation.preview(picture.split.inside, picture.encoding, options, size, self._device, progress)
-        described = [
-            {"caption": caption, "width": panel.shape[1], "height": panel.shape[0]} for caption, panel in panels.items()
-        ]
-        return Reply({"panels": described}, [panel.tobytes() for panel in panels.values()])
+        return wire.panels_reply(panels)
 
     def run(self, job: Job) -> Reply:
         implementation, picture, options = self._operands(job)
         name, split, progress = job.field("name", str), picture.split, Progress(job.report)
         try:
             layers = implementation.run(split.inside, picture.encoding, options, self._device, progress.part(0, 0.8))
-            pixels = {**layers.pixels, **generated_layers(layers, progress.part(0.8, 1, "Drawing layers"))}
+            pixels = {**layers.in_use, **generated_layers(layers, progress.part(0.8, 1, "Drawing layers"))}
         finally:
             release_memory(self._device)
         placed = {role: (split.box, layer) for role, layer in pixels.items()}
@@ -88,16 +87,15 @@ class Handlers:
             placed[stack.UNSELECTED] = Box(0, 0, split.outside.shape[1], split.outside.shape[0]), split.outside
         size = sum(layer.nbytes for _, layer in placed.values() if not is_flat(layer))
         self._stacks.put(job.field("key", str), placed, size)
-        plan = stack.plan(name, layers.settings, alpha=stack.ALPHA in placed, unselected=stack.UNSELECTED in placed)
+        plan = stack.plan(name, layers.settings, placed)
         return Reply({"plan": asdict(plan), "boxes": {role: box for role, (box, _) in placed.items()}})
 
     def read(self, job: Job) -> Reply:
-        placed, role, wanted = self._stacks.get(job.field("key", str)), job.field("role", str), _box(job)
-        pixel_format = _pixel_format(job)
+        placed, role, wanted = self._stacks.get(job.field("key", str)), job.field("role", str), job.box()
+        pixel_format = job.pixel_format()
         if role not in placed or not placed[role][0].contains(wanted):
             raise ProtocolError(f"The stack has no layer {role!r} that covers {list(wanted)}.")
-        if wanted.area * pixel_format.pixel_bytes > protocol.LARGEST_FRAME:
-            raise ProtocolError("That is more than one frame holds. Read the layer in strips.")
+        wire.check_fits(wanted, pixel_format)
         box, layer = placed[role]
         part = layer[:1, :1] if is_flat(layer) else layer[wanted.relative_to(box).slices]
         return Reply(frames=[wire.to_frame(part, pixel_format)])
@@ -113,16 +111,3 @@ class Handlers:
             raise ProtocolError(f"There is no operation {name!r}; there are: {', '.join(OPERATIONS)}.")
         options = OPERATIONS[name].options.parse(job.field("options", dict))
         return _IMPLEMENTATIONS[name], self._pictures.get(job.field("key", str)), options
-
-
-def _pixel_format(job: Job) -> PixelFormat:
-    given = job.field("format", dict)
-    kinds = {"channels": str, "sample": str, "linear": bool}
-    return PixelFormat(**{name: protocol.field(given, name, kind) for name, kind in kinds.items()})
-
-
-def _box(job: Job) -> Box:
-    numbers = job.field("box", list)
-    if len(numbers) != 4 or not all(isinstance(number, int) for number in numbers):
-        raise ProtocolError("A box is four whole numbers: x, y, width and height.")
-    return Box(*numbers)

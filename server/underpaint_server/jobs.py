@@ -8,10 +8,22 @@ from typing import Any
 
 from underpaint_common import protocol
 from underpaint_common.errors import Cancelled, UnderpaintError, explain
-from underpaint_common.protocol import Header
+from underpaint_common.geometry import Box
+from underpaint_common.protocol import Header, PixelFormat, ProtocolError
 from underpaint_server.transport import Frame
 
 _PROGRESS_INTERVAL = 0.05
+
+
+def as_box(numbers: Any) -> Box:
+    if not isinstance(numbers, list) or len(numbers) != 4 or not all(isinstance(each, int) for each in numbers):
+        raise ProtocolError("A box is four whole numbers: x, y, width and height.")
+    return Box(*numbers)
+
+
+def as_pixel_format(given: Header) -> PixelFormat:
+    kinds = {"channels": str, "sample": str, "linear": bool}
+    return PixelFormat(**{name: protocol.field(given, name, kind) for name, kind in kinds.items()})
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,12 @@ class Job:
 
     def field(self, name: str, kind: type) -> Any:
         return protocol.field(self.header, name, kind)
+
+    def box(self) -> Box:
+        return as_box(self.field("box", list))
+
+    def pixel_format(self) -> PixelFormat:
+        return as_pixel_format(self.field("format", dict))
 
     def report(self, share: float, label: str) -> None:
         """The engine's progress callback, and so the place where a canceled job stops."""

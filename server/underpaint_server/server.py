@@ -3,11 +3,11 @@
 import logging
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from underpaint_common import protocol
 from underpaint_common.connection import Address, published
@@ -16,16 +16,17 @@ from underpaint_common.protocol import ProtocolError
 from underpaint_server.jobs import Job, Reply
 from underpaint_server.transport import Transport
 
-if TYPE_CHECKING:
-    from underpaint_server.handlers import Handlers
-
 # Each lane is one thread, so that nothing short waits behind something long.
 _LANES = {
     "status": "quick",
     "upload": "quick",
     "read": "quick",
     "release": "quick",
+    "looks": "quick",
+    "save_look": "quick",
+    **dict.fromkeys(("open", "close", "configure", "patch", "draw", "take", "sketch", "thumbnails"), "live"),
     "preview": "preview",
+    **dict.fromkeys(("compare", "rebase", "tool"), "tools"),
     "run": "long",
 }
 _MOST_JOBS = 64
@@ -38,15 +39,15 @@ def serve(home: Path, device: str, idle_seconds: float) -> None:
     """Until nobody has asked for anything for `idle_seconds` (0: never)."""
     with closing(Transport()) as transport, published(home, Address(transport.port, transport.secret, os.getpid())):
         _log.info("Listening on 127.0.0.1:%d", transport.port)
-        with closing(_Server(transport, device)) as server:
+        with closing(_Server(transport, home, device)) as server:
             server.loop(idle_seconds or float("inf"))
 
 
 class _Server:
-    def __init__(self, transport: Transport, device: str) -> None:
+    def __init__(self, transport: Transport, home: Path, device: str) -> None:
         self._transport = transport
         self._lanes = {lane: ThreadPoolExecutor(1, lane) for lane in set(_LANES.values())}
-        self._handlers = self._lanes["quick"].submit(_load_engine, device)
+        self._handlers = self._lanes["quick"].submit(_load_engine, home, device)
         self._jobs: dict[tuple[bytes, int], Job] = {}
 
     def loop(self, idle_seconds: float) -> None:
@@ -99,10 +100,14 @@ class _Server:
             self._lanes[_LANES[kind]].submit(job.attempt, self._work)
 
     def _work(self, job: Job) -> None:
-        job.finish(getattr(self._handlers.result(), job.header["type"])(job))
+        job.finish(self._handlers.result()[job.header["type"]](job))
 
 
-def _load_engine(device: str) -> "Handlers":
+def _load_engine(home: Path, device: str) -> dict[str, Callable[[Job], Reply]]:
+    from underpaint.devices import pick_device
     from underpaint_server.handlers import Handlers
+    from underpaint_server.live import LiveHandlers
 
-    return Handlers(device)
+    where = pick_device(device)
+    owners = Handlers(where), LiveHandlers(where, home)
+    return {kind: getattr(owner, kind) for owner in owners for kind in _LANES if hasattr(owner, kind)}

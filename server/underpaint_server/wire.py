@@ -1,11 +1,13 @@
 """Between an editor's raw pixels and the engine's arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from underpaint.encoding import Pixels, convert, white
-from underpaint_common.protocol import PixelFormat, ProtocolError
+from underpaint_common.geometry import Box
+from underpaint_common.protocol import LARGEST_FRAME, PixelFormat, ProtocolError
+from underpaint_server.jobs import Reply
 
 
 def from_frames(frames: Sequence[memoryview], pixel_format: PixelFormat, width: int, height: int) -> Pixels:
@@ -15,6 +17,24 @@ def from_frames(frames: Sequence[memoryview], pixel_format: PixelFormat, width: 
         raise ProtocolError(f"{width} × {height} such pixels are {expected} bytes, but {received} came.")
     pixels = np.frombuffer(b"".join(frames), pixel_format.sample).reshape(height, width, -1)
     return pixels.take([2, 1, 0, 3], axis=2) if pixel_format.channels == "BGRA" else pixels
+
+
+def whole_pixels(frame: memoryview, pixel_format: PixelFormat, box: Box) -> Pixels:
+    """[H, W], with each pixel as one opaque item."""
+    if len(frame) != box.area * pixel_format.pixel_bytes:
+        raise ProtocolError("The frame is not of the box's size.")
+    return np.frombuffer(frame, f"V{pixel_format.pixel_bytes}").reshape(box.height, box.width)
+
+
+def panels_reply(panels: Mapping[str, Pixels]) -> Reply:
+    """8-bit RGB pictures by caption."""
+    described = [{"caption": name, "width": each.shape[1], "height": each.shape[0]} for name, each in panels.items()]
+    return Reply({"panels": described}, [each.tobytes() for each in panels.values()])
+
+
+def check_fits(box: Box, pixel_format: PixelFormat) -> None:
+    if box.area * pixel_format.pixel_bytes > LARGEST_FRAME:
+        raise ProtocolError("That is more than one frame holds. Ask for it in strips.")
 
 
 def to_frame(pixels: Pixels, pixel_format: PixelFormat) -> memoryview:

@@ -1,0 +1,88 @@
+"""A copy of the stack that an editor has open, kept up to date patch by patch."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from underpaint.controls import CONTROLS, flatten_control, neutral_pixel
+from underpaint.encoding import Encoding, Pixels, compact, convert, is_flat
+from underpaint.layers import Layers
+from underpaint.progress import Progress
+from underpaint.tiling import bounds, tiles
+from underpaint_common.geometry import Box
+from underpaint_common.stack import RESULT, Settings
+from underpaint_common.tools import PAINT, REFERENCE, SELECTION, SOURCE
+
+PICTURES, SELECTIONS = (RESULT, SOURCE, PAINT), (SELECTION, REFERENCE)
+
+_FLOAT = np.dtype(np.float32)
+_TOLERANCE = 1.5 / 255  # another device may round the other way
+
+
+class Mirror:
+    """The controls, which start out neutral, and the pictures and selections that go with them."""
+
+    def __init__(self, box: Box, encoding: Encoding, settings: Settings, device: torch.device) -> None:
+        self.box, self.inputs = box, dict[str, Pixels]()
+        self._controls = {role: self._flat(neutral_pixel(role, encoding)) for role in CONTROLS}
+        self.layers = Layers(self._controls, encoding, settings, device)
+        self._picture = np.empty((box.height, box.width, 4), encoding.dtype)
+        self._rendered = np.zeros((box.height, box.width), bool)
+
+    def change_settings(self, settings: Settings) -> None:
+        self.layers = replace(self.layers, settings=settings)
+        self._rendered[:] = False
+
+    def patch(self, role: str, box: Box, pixels: Pixels) -> Box | None:
+        """Take a box of a control's layer, or one pixel for all of it. Gives the part of the picture that changes."""
+        area = bounds(pixels.shape[:2])
+        control = flatten_control(role, pixels, area, area, self.layers.encoding.linear)
+        changed = self._write(self._controls, role, box, control)
+        if changed is None:
+            return None
+        reached = self.layers.reached_from(role, changed)
+        self._rendered[reached.slices] = False
+        return reached
+
+    def patch_input(self, name: str, box: Box, pixels: Pixels) -> None:
+        """What has not been sent of an input is transparent, or not selected."""
+        self.inputs.setdefault(name, self._flat(np.zeros_like(pixels[:1, :1])))
+        self._write(self.inputs, name, box, pixels)
+
+    def render(self, box: Box, progress: Progress) -> Pixels:
+        """Remembered, so that the picture comes back at once after a look at a mask or the source."""
+        if not self._rendered[box.slices].all():
+            self._picture[box.slices] = self.layers.render(box, True, progress)
+            self._rendered[box.slices] = True
+        return self._picture[box.slices].copy()
+
+    def explains(self, result: Pixels, progress: Progress) -> bool:
+        """Whether the controls render to this picture, as far as it can be seen."""
+        for box in tiles(self.box, self.layers.device, progress):
+            ours, theirs = (convert(each, _FLOAT) for each in (self.render(box, Progress()), result[box.slices]))
+            difference = np.abs(ours - theirs)
+            if max(difference[..., 3].max(), (difference * ours[..., 3:]).max()) > _TOLERANCE:
+                return False
+        return True
+
+    def _write(self, layers: dict[str, Pixels], name: str, box: Box, pixels: Pixels) -> Box | None:
+        layer = layers[name]
+        differs = compact(layer[box.slices]) != pixels
+        if not differs.any():
+            return None
+        if box == self.box and pixels.shape[:2] == (1, 1):
+            layers[name] = self._flat(pixels)
+            return box
+        if is_flat(layer):
+            layer = layers[name] = np.array(layer, order="C")
+        layer[box.slices] = pixels
+        if differs.shape[:2] == (1, 1):
+            return box
+        rows = np.flatnonzero(differs.reshape(box.height, -1).any(1))
+        columns = np.flatnonzero(differs.any(0).any(1))
+        top, left = int(rows[0]), int(columns[0])
+        return Box(box.x + left, box.y + top, int(columns[-1]) + 1 - left, int(rows[-1]) + 1 - top)
+
+    def _flat(self, pixel: Pixels) -> Pixels:
+        return np.broadcast_to(pixel, (self.box.height, self.box.width, pixel.shape[2]))

@@ -1,0 +1,226 @@
+"""The requests about a stack that is open in an editor."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from underpaint import looks, tools
+from underpaint.controls import CONTROLS
+from underpaint.devices import release_memory
+from underpaint.encoding import Encoding, Pixels, convert, in_light, white
+from underpaint.files.images import as_color
+from underpaint.filters import pipeline
+from underpaint.layers import Layers
+from underpaint.mirror import PICTURES, SELECTIONS, Mirror
+from underpaint.progress import Progress
+from underpaint.rebase import rebased
+from underpaint.texture import generated_region
+from underpaint.thumbnail import thumbnail
+from underpaint.tools.edit import Edit, extent
+from underpaint_common import protocol
+from underpaint_common.geometry import Box
+from underpaint_common.limits import check_size
+from underpaint_common.protocol import PixelFormat, ProtocolError
+from underpaint_common.stack import ALPHA, RESULT, Settings, texture_role
+from underpaint_common.tools import ADJUST, SELECTION, SOURCE, TOOLS
+from underpaint_server import wire
+from underpaint_server.cache import Cache
+from underpaint_server.jobs import Job, Reply, as_box, as_pixel_format
+
+_MOST_STACKS, _MOST_BYTES = 8, 3 * 2**30
+_USUAL_SAMPLES = 26  # that a mirror holds for each pixel
+_LARGEST_THUMBNAIL = 1024
+_PAPER = 235  # behind what is transparent in a thumbnail
+
+
+@dataclass
+class _Open:
+    mirror: Mirror
+    # What the last tool gave: pixels by role, for one box, and the stack as it would be with them.
+    box: Box = Box(0, 0, 0, 0)  # noqa: RUF009 (a tuple)
+    given: dict[str, Pixels] = field(default_factory=dict)
+    edit: Edit | None = None
+    trial: Layers | None = None
+
+
+class LiveHandlers:
+    """One method for each request type. A client waits for each answer before it asks about that stack again."""
+
+    def __init__(self, device: torch.device, home: Path) -> None:
+        self._device, self._looks = device, home / looks.FOLDER_NAME
+        self._stacks: Cache[_Open] = Cache(_MOST_STACKS, _MOST_BYTES)
+
+    def open(self, job: Job) -> Reply:
+        box, pixel_format = Box(0, 0, job.field("width", int), job.field("height", int)), job.pixel_format()
+        check_size(box.width, box.height)
+        encoding = Encoding(np.dtype(pixel_format.sample), pixel_format.linear)
+        mirror = Mirror(box, encoding, Settings.from_name(job.field("controls", str)), self._device)
+        self._stacks.put(job.field("key", str), _Open(mirror), box.area * _USUAL_SAMPLES * encoding.dtype.itemsize)
+        return Reply()
+
+    def close(self, job: Job) -> Reply:
+        self._stacks.drop(job.field("key", str))
+        release_memory(self._device)
+        return Reply()
+
+    def configure(self, job: Job) -> Reply:
+        self._open(job).mirror.change_settings(Settings.from_name(job.field("controls", str)))
+        return Reply()
+
+    def patch(self, job: Job) -> Reply:
+        mirror, role, pixel_format = self._open(job).mirror, job.field("role", str), job.pixel_format()
+        boxes = [_inside(as_box(each), mirror.box) for each in job.field("boxes", list)]
+        if len(boxes) != len(job.frames) or role not in (*CONTROLS, *PICTURES, *SELECTIONS):
+            raise ProtocolError("A patch needs a known role, and one frame for each box.")
+        if job.header.get("reset"):
+            mirror.inputs.pop(role, None)
+        reached = []
+        for box, frame in zip(boxes, job.frames, strict=True):
+            size = (1, 1) if len(frame) == pixel_format.pixel_bytes else (box.width, box.height)
+            pixels = wire.from_frames([frame], pixel_format, *size)
+            if role in SELECTIONS:
+                mirror.patch_input(role, box, convert(pixels[..., :1], np.dtype(np.uint8)))
+            elif role in PICTURES:
+                mirror.patch_input(role, box, _received(pixels, pixel_format, mirror))
+            else:
+                reached.append(mirror.patch(role, box, _received(pixels, pixel_format, mirror)))
+        return Reply({"reached": list(filter(None, reached))})
+
+    def draw(self, job: Job) -> Reply:
+        stack, formats = self._open(job), job.field("formats", dict)
+        mirror, box = stack.mirror, _inside(job.box(), stack.mirror.box)
+        if list(formats) == [RESULT]:
+            drawn = {RESULT: _viewed(stack, job.field("view", str), box)}
+        else:
+            stages = [name for name in pipeline.STAGES if texture_role(name) in formats]
+            drawn = generated_region(mirror.layers, box, stages, Progress())
+        if not set(formats) <= set(drawn):
+            raise ProtocolError("Only Result and the Texture layers can be drawn.")
+        wanted = {role: as_pixel_format(protocol.field(formats, role, dict)) for role in formats}
+        return Reply(frames=[_sent(drawn[role], each, mirror) for role, each in wanted.items()])
+
+    def compare(self, job: Job) -> Reply:
+        mirror = self._open(job).mirror
+        return Reply({"same": mirror.explains(_input(mirror, RESULT), Progress(job.report, "Checking Result"))})
+
+    def rebase(self, job: Job) -> Reply:
+        stack = self._open(job)
+        layers, result = stack.mirror.layers, _input(stack.mirror, RESULT)
+        pixels = rebased(layers, result, Progress(job.report, "Adapting to the changed image"))
+        if (pixels[ALPHA] == layers.pixels[ALPHA]).all():
+            del pixels[ALPHA]
+        return _offer(stack, Edit(layers.bounds, pixels, layers.settings))
+
+    def tool(self, job: Job) -> Reply:
+        stack, name = self._open(job), job.field("tool", str)
+        inputs = {str(each): _input(stack.mirror, str(each)) for each in job.field("inputs", list)}
+        outcome = tools.run(name, stack.mirror.layers, inputs, job.field("options", dict), Progress(job.report))
+        if isinstance(outcome, Edit):
+            return _offer(stack, outcome)
+        gives = TOOLS[name].gives
+        stack.box = extent(outcome) if gives == SELECTION else stack.mirror.box
+        stack.given, stack.edit, stack.trial = {gives: outcome[stack.box.slices]}, None, None
+        return Reply({"box": stack.box, "roles": [gives]})
+
+    def take(self, job: Job) -> Reply:
+        stack, role, pixel_format = self._open(job), job.field("role", str), job.pixel_format()
+        mirror, box = stack.mirror, _inside(job.box(), stack.box)
+        if role not in stack.given:
+            raise ProtocolError(f"The last tool gave no {role!r}.")
+        pixels = stack.given[role][box.relative_to(stack.box).slices]
+        if role == SELECTION:
+            return Reply(frames=[wire.to_frame(pixels, pixel_format)])
+        frame = _sent(pixels, pixel_format, mirror)
+        if role not in CONTROLS or not job.frames:
+            return Reply(frames=[frame])
+        # What the tool left alone stays as it is in that layer, erased or not.
+        changed = (convert(pixels, mirror.layers.encoding.dtype) != mirror.layers.pixels[role][box.slices]).any(2)
+        old, new = (wire.whole_pixels(each, pixel_format, box) for each in (job.frames[0], frame))
+        return Reply(frames=[np.where(changed, new, old).tobytes()])
+
+    def sketch(self, job: Job) -> Reply:
+        mirror = self._open(job).mirror
+        box, scale = _inside(job.box(), mirror.box), mirror.layers.settings.scale
+        outer = box.grown(pipeline.reach(scale)).intersection(mirror.box)
+        layers = mirror.layers.cropped(outer)
+        inputs = {str(each): _input(mirror, str(each))[outer.slices] for each in job.field("inputs", list)}
+        if all(each.any() for each in inputs.values()):
+            edit = tools.run(ADJUST.name, layers, inputs, job.field("options", dict), Progress())
+            layers = edit.applied_to(layers) if isinstance(edit, Edit) else layers
+        return _small(job, mirror, {"": layers.render(box.relative_to(outer), True, Progress())})
+
+    def thumbnails(self, job: Job) -> Reply:
+        mirror = self._open(job).mirror
+        step = max(1, max(mirror.box) // (4 * max(1, job.field("size", int))))
+        roles = [role for role in CONTROLS if role in job.field("roles", list)]
+        return _small(job, mirror, {role: mirror.layers.pixels[role][::step, ::step] for role in roles})
+
+    def looks(self, job: Job) -> Reply:
+        found, problems = looks.available(self._looks)
+        return Reply({"looks": found, "problems": problems})
+
+    def save_look(self, job: Job) -> Reply:
+        return Reply({"path": str(looks.save(job.field("name", str), job.field("options", dict), self._looks))})
+
+    def _open(self, job: Job) -> _Open:
+        return self._stacks.get(job.field("key", str))
+
+
+def _offer(stack: _Open, edit: Edit) -> Reply:
+    stack.box, stack.given, stack.edit, stack.trial = edit.box, dict(edit.pixels), edit, None
+    layers = stack.mirror.layers
+    reach = pipeline.reach(layers.settings.scale) + pipeline.spread(layers.settings.scale)
+    reached = edit.box.grown(reach if edit.box.area else 0).intersection(layers.bounds)
+    return Reply({"box": edit.box, "roles": list(edit.pixels), "reached": reached, "settings": asdict(edit.settings)})
+
+
+def _viewed(stack: _Open, view: str, box: Box) -> Pixels:
+    mirror = stack.mirror
+    if view in CONTROLS:
+        return mirror.layers.pixels[view][box.slices]
+    if view == protocol.BEFORE:
+        pixels = np.array(_input(mirror, SOURCE if SOURCE in mirror.inputs else RESULT)[box.slices])
+        pixels[..., 3:] = mirror.layers.pixels[ALPHA][box.slices]
+        return pixels
+    if view == protocol.TRIAL and stack.edit:
+        stack.trial = stack.trial or stack.edit.applied_to(mirror.layers)
+        return stack.trial.render(box, True, Progress())
+    return mirror.render(box, Progress())
+
+
+def _input(mirror: Mirror, name: str) -> Pixels:
+    if name not in mirror.inputs:
+        raise ProtocolError(f"No patch has sent the stack's {name!r}.")
+    return mirror.inputs[name]
+
+
+def _inside(box: Box, bounds: Box) -> Box:
+    if not bounds.contains(box):
+        raise ProtocolError(f"The box {list(box)} is empty, or not inside {list(bounds)}.")
+    return box
+
+
+def _received(pixels: Pixels, pixel_format: PixelFormat, mirror: Mirror) -> Pixels:
+    """RGBA as the stack stores it. In Krita, a layer may have a depth and a curve of its own."""
+    encoding = mirror.layers.encoding
+    pixels = convert(in_light(as_color(pixels), pixel_format.linear, encoding.linear), encoding.dtype)
+    if pixels.shape[2] == 4:
+        return pixels
+    return np.dstack([pixels, np.full(pixels.shape[:2], white(pixels.dtype), pixels.dtype)])
+
+
+def _sent(pixels: Pixels, pixel_format: PixelFormat, mirror: Mirror) -> memoryview:
+    wire.check_fits(Box(0, 0, pixels.shape[1], pixels.shape[0]), pixel_format)
+    return wire.to_frame(in_light(pixels, mirror.layers.encoding.linear, pixel_format.linear), pixel_format)
+
+
+def _small(job: Job, mirror: Mirror, pictures: dict[str, Pixels]) -> Reply:
+    size, panels = min(max(1, job.field("size", int)), _LARGEST_THUMBNAIL), {}
+    for caption, pixels in pictures.items():
+        small = as_color(thumbnail(in_light(pixels, mirror.layers.encoding.linear, False), size))
+        if small.shape[2] == 4:
+            small = (_PAPER + (small[..., :3] - np.float32(_PAPER)) * (small[..., 3:] / 255)).astype(np.uint8)
+        panels[caption] = small
+    return wire.panels_reply(panels)
