@@ -25,6 +25,7 @@ class Tool:
     needs: tuple[str, ...] = ()
     takes: tuple[str, ...] = ()  # used if they are there
     gives: str = EDIT
+    is_data: bool = False  # its layer holds numbers, not colors: no curve or profile applies to them
 
 
 LIGHT = "light"
@@ -111,8 +112,8 @@ SEGMENT_TOOLS = (
 EXTRACTS = (
     Tool("lines", "Line Art", "The ink, on transparency.", gives=LAYER),
     Tool("flats", "Flats", "The shapes, merged to a small palette.", FlatsOptions, gives=LAYER),
-    Tool("height", "Height Map", "The paint's height, with white the highest.", gives=LAYER),
-    Tool("normals", "Normal Map", "The paint's surface as a normal map, with green pointing up.", gives=LAYER),
+    Tool("height", "Height Map", "The paint's height, with white the highest.", gives=LAYER, is_data=True),
+    Tool("normals", "Normal Map", "The paint's surface as a normal map, with green pointing up.", gives=LAYER, is_data=True),
 )
 
 TOOLS = {tool.name: tool for tool in (ADJUST, *SEGMENT_TOOLS, *EXTRACTS)}

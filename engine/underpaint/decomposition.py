@@ -31,9 +31,13 @@ def filter_scale(pixels: int) -> int:
     return max(1, round((pixels / 250_000) ** (1 / 3)))
 
 
+def usual_spacing(scale: int) -> int:
+    """The width of shapes that the smoothing at this scale can just melt together."""
+    return 7 * scale
+
+
 def default_segments(pixels: int) -> int:
-    """As many shapes as the smoothing at this picture's scale can just melt together."""
-    return max(1, round(pixels / (7 * filter_scale(pixels)) ** 2))
+    return max(1, round(pixels / usual_spacing(filter_scale(pixels)) ** 2))
 
 
 @torch.no_grad()
@@ -71,6 +75,15 @@ def with_residual(layers: Layers, wanted: Pixels, progress: Progress) -> Layers:
     )
 
 
+def missing_shade(layers: Layers, ground: Tensor, progress: Progress) -> Tensor:
+    """The shading that takes the layers' flat paint to `ground`, the picture without its lines."""
+    shade = torch.empty_like(ground[:1])
+    for window in layers.windows(layers.bounds, progress):
+        wanted = wanted_shade(ground[:, *window.outer.slices], window.masks, window.guides)
+        shade[:, *window.box.slices] = window.inner(wanted)
+    return shade
+
+
 def _fit(
     source: Pixels, encoding: Encoding, options: DecomposeOptions, device: torch.device, progress: Progress
 ) -> Layers:
@@ -95,10 +108,7 @@ def _fit(
 
     layers = Layers.completed(pixels, encoding, settings, device)
     step = progress.part(0.6, 0.82, "Fitting relief")
-    shade = torch.empty_like(ground[:1])
-    for window in layers.windows(layers.bounds, step.part(0, 0.6)):
-        wanted = wanted_shade(ground[:, *window.outer.slices], window.masks, window.guides)
-        shade[:, *window.box.slices] = window.inner(wanted)
+    shade = missing_shade(layers, ground, step.part(0, 0.6))
     del ground
     relief = fit_height(shade, settings, step.part(0.6, 1))
     return layers.with_pixels({"relief_height": encoding.encode_control(relief)})

@@ -2,8 +2,17 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
+
+
+def connected(mask: NDArray[np.bool], start: NDArray[np.bool]) -> NDArray[np.bool]:
+    """The 8-connected regions of an [H, W] mask that overlap `start`."""
+    labels, count = ndimage.label(mask, np.ones((3, 3)))
+    reached = np.zeros(count + 1, bool)
+    reached[labels[start & mask]] = True
+    return reached[labels]
 
 
 class Components:

@@ -19,6 +19,7 @@ from underpaint_common.operations import DecomposeOptions
 from underpaint_common.stack import INK_COLOR
 
 _NO_INK = 1e-3
+_FAINTEST_LINE = 0.15
 _LIGHTEST_USUAL_INK = 0.2
 _CAUTION_WITH_COLOR = 0.3  # less sensitivity: vivid brushwork is far more common than vivid lines
 
@@ -59,6 +60,13 @@ def separate(picture: Tensor, options: DecomposeOptions, scale: int, progress: P
     return Separation(ground, color, coverage)
 
 
+def beneath_known(picture: Tensor, coverage: Tensor, scale: int) -> Tensor:
+    """The picture with lines that were found earlier painted out."""
+    core = coverage > _FAINTEST_LINE
+    hole = dilate(core, 1)
+    return _with_grain(push_pull(picture, (~hole).float().clamp_(min=1e-6)), core, hole, scale)
+
+
 def _paleness(picture: Tensor) -> Tensor:
     """A tone in which vivid colors are dark."""
     return 1 - (picture.amax(0, keepdim=True) - picture.amin(0, keepdim=True)) * 0.6
@@ -80,7 +88,11 @@ def _beneath(picture: Tensor, tone: Tensor, lines: Lines, scale: int) -> Tensor:
     # Between crowded lines nothing is left but their margins, so the lightest of those count a little.
     gaps = hole & ~lines.core & (tone >= dilate(tone, 1))
     ground = torch.where(hole, push_pull(picture, donors + gaps * 0.05), picture)
-    return ground.add_(_borrowed_grain(luma(ground), lines.core, ~hole, scale)).clamp_(0, 1)
+    return _with_grain(ground, lines.core, hole, scale)
+
+
+def _with_grain(ground: Tensor, core: Tensor, hole: Tensor, scale: int) -> Tensor:
+    return ground.add_(_borrowed_grain(luma(ground), core, ~hole, scale)).clamp_(0, 1)
 
 
 def _borrowed_grain(tone: Tensor, hole: Tensor, donors: Tensor, scale: int) -> Tensor:

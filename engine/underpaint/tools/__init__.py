@@ -8,14 +8,24 @@ import torch
 from underpaint.encoding import Pixels
 from underpaint.layers import Layers
 from underpaint.progress import Progress
-from underpaint.tools.adjust import adjust
+from underpaint.tools import adjust, copying, extracts, filling, flats, recoloring, resegmenting, segments
 from underpaint.tools.edit import Edit, Inputs, extent
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.options import Value
 from underpaint_common.tools import PAINT, REFERENCE, SELECTION, SOURCE, TOOLS, Tool
 
 _WORK: dict[str, Callable[[Layers, Inputs, Any, Progress], Edit | Pixels]] = {
-    "adjust": adjust,
+    "adjust": adjust.adjust,
+    "snap": segments.snap,
+    "fill": filling.fill,
+    "recolor": recoloring.recolor,
+    "match_colors": filling.match_colors,
+    "copy": copying.copy,
+    "resegment": resegmenting.resegment,
+    "lines": extracts.lines,
+    "flats": flats.flats,
+    "height": extracts.height,
+    "normals": extracts.normals,
 }
 
 _WANTED = {

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from torch import Tensor
 
-from underpaint.encoding import Pixels, convert, is_flat
+from underpaint.encoding import Pixels, convert, is_flat, to_pixels
 from underpaint.layers import Layers
 from underpaint_common.geometry import Box
 from underpaint_common.stack import Settings
@@ -68,6 +69,11 @@ def blend(old: Pixels, new: Pixels, weight: Pixels) -> Pixels:
     values = start + (new[soft] - start) * (weight[soft] / np.float32(255))
     mixed[soft] = values if depth.kind == "f" else np.rint(values)
     return mixed
+
+
+def as_weight(share: Tensor) -> Pixels:
+    """A [1, H, W] tensor from 0 to 1, or of booleans, as `blend` takes it."""
+    return to_pixels(share.float(), np.dtype(np.uint8))
 
 
 def _change(old: Pixels, new: Pixels) -> Box:

@@ -1,0 +1,82 @@
+"""New colors for the selected segments: Fill and Match Colors."""
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from skimage.exposure import match_histograms
+from torch import Tensor
+
+from underpaint.encoding import Pixels, to_pixels, to_tensor
+from underpaint.imaging.color import luma, mix
+from underpaint.imaging.morphology import dilate
+from underpaint.layers import Layers
+from underpaint.progress import Progress
+from underpaint.tools.edit import Edit, Inputs, as_weight, blend
+from underpaint.tools.palette import sampled
+from underpaint.tools.segments import Segments, touched
+from underpaint.tools.workpiece import CPU, RESIDUALS
+from underpaint_common.stack import ABSTRACTION
+from underpaint_common.tools import PAINT, REFERENCE, SELECTION, BlendOptions
+
+_VOTES = 20_000  # shared among the segments by area
+_ANOTHER_COLOR = 0.15  # after a change this large in any channel, nothing of the old hue may show
+
+
+def fill(layers: Layers, inputs: Inputs, options: BlendOptions, progress: Progress) -> Edit:
+    segments = _selected(layers, inputs, progress)
+    paint = inputs[PAINT][segments.box.slices]
+    color = layers.encoding.decode(paint[..., :3], CPU)
+    if paint.shape[2] == 3:
+        return _repainted(layers, segments, segments.averaged(color), segments.mask * options.amount)
+    alpha = to_tensor(paint[..., 3:], CPU)
+    share = segments.averaged(alpha) * segments.mask * options.amount
+    return _repainted(layers, segments, segments.averaged(color, alpha), share)
+
+
+def match_colors(layers: Layers, inputs: Inputs, options: BlendOptions, progress: Progress) -> Edit:
+    segments, reference = _selected(layers, inputs, progress), touched(layers, inputs[REFERENCE])
+    colors = segments.means(_shapes(layers, segments))
+    wanted = sampled(_shapes(layers, reference)[:, reference.mask[0]].T.numpy())
+    areas = np.bincount(segments.labels.ravel())[1:]
+    colors[:, 1:] = torch.from_numpy(_matched(colors[:, 1:].T.numpy(), areas, wanted)).T
+    return _repainted(layers, segments, segments.spread(colors), segments.mask * options.amount)
+
+
+def _matched(colors: Pixels, areas: Pixels, wanted: Pixels) -> Pixels:
+    """[N, 3] colors with the histograms of `wanted` along its own principal axes, and only colors that it has."""
+    votes = np.ceil(areas * (_VOTES / areas.sum())).astype(int)
+    axes = np.linalg.eigh(np.cov(wanted.T, bias=True)).eigenvectors
+    matched = match_histograms((colors @ axes).repeat(votes, axis=0), wanted @ axes, channel_axis=1) @ axes.T
+    # Equal colors all go to the top of their share of the histogram, which shifts a region of few segments.
+    matched += wanted.mean(0, dtype=float) - matched.mean(0)
+    # Matching each axis alone pairs them anew, into colors that neither region has.
+    choices = np.unique(wanted, axis=0)
+    return choices[KDTree(choices).query(matched[votes.cumsum() - 1])[1]]
+
+
+def _selected(layers: Layers, inputs: Inputs, progress: Progress) -> Segments:
+    """With room for the pixel by which the smoothing softens their edge."""
+    segments = touched(layers, inputs[SELECTION])
+    progress.report(0.4)
+    return segments.within(segments.box.grown(1).intersection(layers.bounds))
+
+
+def _shapes(layers: Layers, segments: Segments) -> Tensor:
+    return layers.encoding.decode(layers.pixels[ABSTRACTION][segments.box.slices], CPU)
+
+
+def _repainted(layers: Layers, segments: Segments, color: Tensor, share: Tensor) -> Edit:
+    """The masks stay. The residual keeps its light and dark, but its hues belonged to the old color."""
+    old = {role: layers.pixels[role][segments.box.slices] for role in (ABSTRACTION, *RESIDUALS)}
+    shapes, color = _shapes(layers, segments), color.clamp(0, 1)
+    painted = layers.encoding.encode_control(mix(shapes, color, share))
+    patches = {ABSTRACTION: blend(old[ABSTRACTION], painted, as_weight(share > 0))}
+
+    fading = ((color - shapes).abs().amax(0, keepdim=True) / _ANOTHER_COLOR).clamp(max=1) * share
+    weight = as_weight(dilate(fading, 1))
+    added, subtracted = (to_tensor(old[role], CPU) for role in RESIDUALS)
+    tone = luma(added - subtracted)
+    for role, part in zip(RESIDUALS, (tone, -tone), strict=True):
+        gray = to_pixels(part.clamp(min=0), layers.encoding.dtype)
+        patches[role] = blend(old[role], np.broadcast_to(gray, old[role].shape), weight)
+    return Edit.of(layers, segments.box, patches)

@@ -1,0 +1,88 @@
+"""Recolor Object: recolor the picture itself, then bring the shapes, the height and the residual into line with it."""
+
+import torch
+from torch import Tensor
+
+from underpaint.decomposition import missing_shade
+from underpaint.encoding import Pixels, to_tensor
+from underpaint.imaging.color import luma, mix
+from underpaint.imaging.morphology import dilate
+from underpaint.layers import Layers
+from underpaint.progress import Progress
+from underpaint.tools import matting
+from underpaint.tools.edit import Edit, Inputs, as_weight, blend
+from underpaint.tools.likeness import Likeness
+from underpaint.tools.objects import rough_object
+from underpaint.tools.palette import sampled
+from underpaint.tools.segments import Segments, firmly_selected, label, touched
+from underpaint.tools.tint import Tint
+from underpaint.tools.workpiece import CPU, Workpiece
+from underpaint_common.errors import UnderpaintError
+from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_LINES
+from underpaint_common.tools import PAINT, SELECTION, RecolorOptions
+
+_FAINTEST = 0.03  # a segment with less of the object in it keeps its color
+
+
+def recolor(layers: Layers, inputs: Inputs, options: RecolorOptions, progress: Progress) -> Edit:
+    scale, encoding = layers.settings.scale, layers.encoding
+    selected = touched(layers, inputs[SELECTION])
+    color = _chosen_color(layers, inputs[PAINT][selected.box.slices], selected.mask)
+    area, chosen = firmly_selected(inputs[SELECTION])
+    under = layers.encoding.decode(sampled(layers.pixels[ABSTRACTION][area.slices][chosen])[None], CPU)
+    likeness = Likeness(under[:, 0].T.numpy())
+    box, found = rough_object(layers, selected, likeness, options)
+    piece = Workpiece(layers, box.grown(matting.reach(scale)), progress.part(0.1, 0.25))
+    segments = Segments(piece.box, label(piece.layers.pixels[ABSTRACTION], scale))
+    rough = torch.zeros_like(piece.picture[:1])
+    rough[:, *box.relative_to(piece.box).slices] = torch.from_numpy(found)
+    inside = segments.averaged(rough) > 0.5
+
+    matte = matting.refine(piece.picture, inside, likeness, scale)
+    progress.report(0.45)
+    share = matte.alpha * matte.presence
+    tint = Tint.fitted(matte.paint[:, (inside & (share >= share[inside].median()))[0]], color)
+    # What the matte does not explain at the rim is mostly the old hue, smeared by a lens or by compression.
+    rest = piece.picture - mix(matte.behind, matte.paint, matte.alpha)
+    stain = (rest - luma(rest)).mul_(matte.rim * matte.presence)
+    change = (tint(matte.paint) - matte.paint).mul_(share).sub_(stain)
+    del matte, rest, stain
+    progress.report(0.55)
+
+    lines = piece.control(RESIDUAL_LINES)
+    ink, inked = piece.control(INK_COLOR), dilate(share * (lines > 0.2), 1)
+    new = {INK_COLOR: (encoding.encode_control(tint(ink)), as_weight(inked))}
+    bare = (1 - dilate(lines, 1) * 3).clamp_(min=1e-3)
+    new[ABSTRACTION] = _shapes(piece, segments, change, share, bare)
+    new["relief_height"] = _height(piece, new, change, bare, progress.part(0.65, 0.85))
+    return piece.edit(new, piece.picture + change, progress.part(0.85, 1))
+
+
+def _chosen_color(layers: Layers, paint: Pixels, selected: Tensor) -> Tensor:
+    """[3, 1, 1]. Of a layer, its mean under the selected segments."""
+    weight = selected * to_tensor(paint[..., 3:], CPU) if paint.shape[2] == 4 else selected
+    if not weight.any():
+        raise UnderpaintError("The paint is transparent under the selection. Choose a color, or another layer.")
+    return (layers.encoding.decode(paint[..., :3], CPU) * weight).sum((1, 2), keepdim=True) / weight.sum()
+
+
+def _shapes(piece: Workpiece, segments: Segments, change: Tensor, share: Tensor, bare: Tensor) -> tuple[Pixels, Pixels]:
+    """Each segment changes as its pixels do on average, and so stays flat."""
+    shapes = piece.control(ABSTRACTION)
+    # A segment has the color of its typical pixels, and not of the flecks in it.
+    typical = bare / (piece.picture - shapes).square_().sum(0, keepdim=True).add_(0.03)
+    shapes += segments.averaged(change, typical)
+    return piece.layers.encoding.encode_control(shapes), as_weight(segments.averaged(share, typical) > _FAINTEST)
+
+
+def _height(
+    piece: Workpiece, new: dict[str, tuple[Pixels, Pixels]], change: Tensor, bare: Tensor, progress: Progress
+) -> tuple[Pixels, Pixels]:
+    """A white fleck stood far above dark paint, and stands only a little above light paint."""
+    layers = piece.layers
+    recolored = layers.with_pixels({ABSTRACTION: blend(layers.pixels[ABSTRACTION], *new[ABSTRACTION])})
+    before = missing_shade(layers, piece.picture.to(layers.device), progress.part(0, 0.35))
+    after = missing_shade(recolored, (piece.picture + change).to(layers.device), progress.part(0.35, 0.7))
+    return piece.height_for(
+        piece.shade() + (after - before).cpu() * bare, (change != 0).any(0, keepdim=True), progress.part(0.7, 1)
+    )

@@ -1,0 +1,89 @@
+"""A part of a stack, set up for fitting again."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from underpaint.decomposition import with_residual
+from underpaint.encoding import Pixels, convert, to_pixels, to_tensor
+from underpaint.filters import pipeline, relief, smoothing
+from underpaint.fitting.height import fit_height
+from underpaint.imaging.blur import gaussian
+from underpaint.imaging.color import to_linear
+from underpaint.layers import Layers
+from underpaint.progress import Progress
+from underpaint.tools.edit import Edit, as_weight, blend
+from underpaint_common.geometry import Box
+from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_ADD, RESIDUAL_LINES, RESIDUAL_SUBTRACT
+
+CPU = torch.device("cpu")
+SPREAD = 8  # times the scale: how far around a change of shading the height has to give
+RESIDUALS = (RESIDUAL_ADD, RESIDUAL_SUBTRACT)
+
+_FITTED = (ABSTRACTION, INK_COLOR, "relief_height", "contrast", RESIDUAL_LINES, *RESIDUALS)
+_FITTED_UP_TO = {"smoothing_radius": smoothing.FITTED_RADIUS, "smoothing_range": smoothing.FITTED_RANGE}
+
+
+class Workpiece:
+    """The layers around an area, with every mask that a fit leaves alone at rest.
+
+    There the whole residual shows, so it can be solved for. What the artist has done with the other masks
+    is neither seen nor changed, and so applies to the new paint as it did to the old. Tensors are on the CPU.
+    """
+
+    def __init__(self, stack: Layers, area: Box, progress: Progress) -> None:
+        self._stack = stack
+        self._reach = pipeline.reach(stack.settings.scale, lambda mask: 0.0)
+        # A change shows one reach away, and rendering it there takes another.
+        self.box = area.grown(3 * SPREAD * stack.settings.scale + 2 * self._reach).intersection(stack.bounds)
+        pixels = {role: stack.pixels[role][self.box.slices] for role in _FITTED}
+        pixels["contour_ink"] = pixels[RESIDUAL_LINES]
+        for name, highest in _FITTED_UP_TO.items():
+            mask = stack.pixels[name][self.box.slices]
+            pixels[name] = np.minimum(mask, convert(stack.encoding.flat_control(highest, 1, 1), mask.dtype))
+        self.layers = Layers.completed(pixels, stack.encoding, stack.settings, stack.device)
+        self._stored = self.layers.render(self.layers.bounds, True, progress)
+        self.picture = stack.encoding.decode(self._stored, CPU)
+
+    def control(self, role: str) -> Tensor:
+        return self.layers.encoding.decode(self.layers.pixels[role], CPU)
+
+    def shade(self) -> Tensor:
+        return relief.linear_shade(self.control("relief_height"), self.layers.settings)
+
+    def height_for(self, shade: Tensor, where: Tensor, progress: Progress) -> tuple[Pixels, Pixels]:
+        """The height, and its weight, for a shading that differs from the present one only on a mask.
+
+        Shadings blend; heights do not, since a step between two of them would be lit as a ridge.
+        """
+        device, settings = self.layers.device, self.layers.settings
+        height = fit_height(shade.to(device), settings, progress, start=self.control("relief_height").to(device))
+        return self.layers.encoding.encode_control(height), as_weight(feathered(where, SPREAD * settings.scale))
+
+    def edit(self, new: Mapping[str, tuple[Pixels, Pixels]], wanted: Tensor, progress: Progress) -> Edit:
+        """Blend in new controls, each by its weight, and set the residual around them to give `wanted`."""
+        changed = (wanted != self.picture).any(0).numpy()
+        for _, weight in new.values():
+            changed |= weight[..., 0] > 0
+        fitted = self.layers.with_pixels({role: blend(self.layers.pixels[role], *new[role]) for role in new})
+        solved = with_residual(fitted, self._as_stored(wanted), progress)
+        reached = ndimage.maximum_filter(changed.view(np.uint8), 2 * self._reach + 1)[..., None] * np.uint8(255)
+        patches = {**new, **{role: (solved.pixels[role], reached) for role in RESIDUALS}}
+        old = {role: self._stack.pixels[role][self.box.slices] for role in patches}
+        return Edit.of(self._stack, self.box, {role: blend(old[role], *patches[role]) for role in patches})
+
+    def _as_stored(self, wanted: Tensor) -> Pixels:
+        """As a change to the stored picture, which keeps its exact values and whatever lies beyond white."""
+        encoding = self.layers.encoding
+        wanted = wanted.clamp(0, 1)
+        change = to_linear(wanted) - to_linear(self.picture) if encoding.linear else wanted - self.picture
+        return to_pixels(change.add_(to_tensor(self._stored, CPU)), encoding.dtype)
+
+
+def feathered(mask: Tensor, width: int) -> Tensor:
+    """1 on a boolean mask, falling to 0 within three times `width` around it."""
+    grown = ndimage.maximum_filter(mask[0].numpy(), 2 * width + 1)
+    return torch.maximum(gaussian(torch.from_numpy(grown)[None].float(), width / 2), mask)
