@@ -6,11 +6,13 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from underpaint import looks
 from underpaint.controls import CONTROLS
 from underpaint.encoding import Pixels, convert, to_tensor
 from underpaint.files import images, openraster
@@ -18,10 +20,14 @@ from underpaint.files.images import ImageLike, Picture
 from underpaint.imaging.color import luma, mix
 from underpaint.layers import Layers
 from underpaint.progress import Callback, Progress
+from underpaint.tools.edit import Edit
+from underpaint.tools.given import PaintLike, SelectionLike, run_given
+from underpaint.tools.segments import label
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
 from underpaint_common.stack import ABSTRACTION, INK_COLOR
+from underpaint_common.tools import ADJUST, TOOLS
 
 Floats = NDArray[np.float32]
 _FLOAT, _CPU = np.dtype(np.float32), torch.device("cpu")
@@ -29,7 +35,7 @@ _FLOAT, _CPU = np.dtype(np.float32), torch.device("cpu")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Document:
-    """Immutable: the `with_` methods return a new document that shares the unchanged layers."""
+    """Immutable: the methods that change something return a new document that shares the unchanged layers."""
 
     layers: Layers
     name: str = "Picture"
@@ -50,6 +56,11 @@ class Document:
         """H × W arrays by name. Each look-up gives a copy; `with_masks` applies a changed one."""
         return _Masks(self.layers)
 
+    @property
+    def segments(self) -> NDArray[np.int32]:
+        """H × W: the number of each pixel's segment, from 1."""
+        return label(self.layers.pixels[ABSTRACTION], self.layers.settings.scale).astype(np.int32)
+
     def with_masks(self, **masks: ImageLike | float) -> Document:
         """Each mask is an array, a picture file or one number. Values are clipped and kept in 8 bits."""
         for name in masks:
@@ -62,6 +73,55 @@ class Document:
 
     def with_ink_color(self, ink_color: ImageLike) -> Document:
         return self._with({INK_COLOR: ink_color})
+
+    def adjust(self, selection: SelectionLike | None = None, **sliders: Any) -> Document:
+        """Each slider is a mask's name with -1 to 1, or `light` with degrees to turn it by."""
+        return self.edit(ADJUST.name, selection=selection, **sliders)
+
+    def with_look(
+        self, look: str | os.PathLike[str], selection: SelectionLike | None = None, **sliders: Any
+    ) -> Document:
+        """Adjust by a look, given its name or its file. `sliders` replace its values."""
+        return self.adjust(selection, **(looks.load(look, looks.default_folder()) | sliders))
+
+    def fill(self, selection: SelectionLike, paint: PaintLike, **options: Any) -> Document:
+        """Fill the selected segments with a color or a picture, or blend toward it by `amount`."""
+        return self.edit("fill", selection=selection, paint=paint, **options)
+
+    def recolor(self, selection: SelectionLike, paint: PaintLike, **options: Any) -> Document:
+        """Recolor the whole object that the selection lies on, by `tolerance`, or `everywhere`."""
+        return self.edit("recolor", selection=selection, paint=paint, **options)
+
+    def match_colors(self, selection: SelectionLike, reference: SelectionLike, **options: Any) -> Document:
+        """Give the selected segments the colors of the reference's, by `amount`."""
+        return self.edit("match_colors", selection=selection, reference=reference, **options)
+
+    def copy_from(self, reference: SelectionLike, selection: SelectionLike, **options: Any) -> Document:
+        """Copy the reference's shapes and masks to the selected segments."""
+        return self.edit("copy", selection=selection, reference=reference, **options)
+
+    def resegment(self, selection: SelectionLike, source: ImageLike | None = None, **options: Any) -> Document:
+        """Cut the selected segments to `size` times their size, and fit them to `source` or to how they look."""
+        return self.edit("resegment", selection=selection, source=source, **options)
+
+    def edit(self, tool: str, **arguments: Any) -> Document:
+        """Run a tool by its name. `arguments` are its inputs, its options and `progress`."""
+        edit = run_given(tool, self.layers, arguments)
+        if not isinstance(edit, Edit):
+            raise UnderpaintError(f"The tool {tool} gives a picture and no document. Call extract instead.")
+        return replace(self, layers=edit.applied_to(self.layers))
+
+    def snap(self, selection: SelectionLike) -> Floats:
+        """H × W: 1 on the segments that the selection touches, and 0 elsewhere."""
+        return self.extract("snap", selection=selection)[..., 0]
+
+    def extract(self, kind: str, **arguments: Any) -> Floats:
+        """H × W × 3 or 4: "lines", "flats" (with `colors`), "height" or "normals"."""
+        return _floats(self._extracted(kind, arguments).pixels)
+
+    def export_extract(self, kind: str, path: str | os.PathLike[str], **arguments: Any) -> None:
+        """Write an extract to a file: height and normals in 16 bits, the others in the source's depth."""
+        images.write(self._extracted(kind, arguments), Path(path))
 
     def render(
         self,
@@ -91,6 +151,15 @@ class Document:
     @property
     def _size(self) -> str:
         return f"{self.layers.bounds.width} × {self.layers.bounds.height}"
+
+    def _extracted(self, kind: str, arguments: Mapping[str, Any]) -> Picture:
+        layers, profile = self.layers, self.profile
+        if kind in TOOLS and TOOLS[kind].is_data:
+            layers, profile = replace(layers, encoding=replace(layers.encoding, dtype=np.dtype(np.uint16))), None
+        pixels = run_given(kind, layers, arguments)
+        if isinstance(pixels, Edit):
+            raise UnderpaintError(f"The tool {kind} gives a document and no picture. Call edit instead.")
+        return Picture(pixels, profile if pixels.shape[2] > 1 else None)
 
     def _with(self, changed: Mapping[str, ImageLike | float]) -> Document:
         controls = {role: self._control(role, value) for role, value in changed.items()}

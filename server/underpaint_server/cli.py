@@ -2,10 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,16 +13,9 @@ from underpaint_common.errors import UnderpaintError, explain
 from underpaint_common.filters import MASKS
 from underpaint_common.home import default_home
 from underpaint_common.operations import DECOMPOSE
-from underpaint_common.options import Options
-from underpaint_server import outputs
+from underpaint_server import outputs, tool_commands
+from underpaint_server.command_parts import PATH, complain, declared, device_option, look_option, progress_bar
 
-if TYPE_CHECKING:
-    from underpaint.progress import Progress
-
-_Command = Callable[..., None]
-_PATH = click.Path(path_type=Path, readable=False)
-
-_device = click.option("--device", default="auto", show_default=True, help="auto, cuda, cuda:N, mps or cpu.")
 _sheet = click.option(
     "--sheet",
     is_flag=False,
@@ -31,18 +23,6 @@ _sheet = click.option(
     metavar="[FILE]",
     help="Also write a picture of source, shapes, masks and result; by default OUTPUT.sheet.png.",
 )
-
-
-def _declared(options: type[Options]) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
-        for each in reversed(options.declared()):
-            flag = each.name.replace("_", "-")
-            name = f"--{flag}/--no-{flag}" if each.kind is bool else f"--{flag}"
-            add = click.option(name, type=each.kind, default=each.default, show_default=True, help=each.manual)
-            command = add(command)
-        return command
-
-    return decorate
 
 
 def _assignments(kind: "click.ParamType[Any]") -> Callable[[click.Context, click.Parameter, list[str]], dict[str, Any]]:
@@ -66,12 +46,17 @@ def underpaint() -> None:
     """Split paintings into flat shapes and paintable texture controls."""
 
 
+underpaint.add_command(tool_commands.edit)
+underpaint.add_command(tool_commands.extract)
+underpaint.add_command(tool_commands.looks)
+
+
 @underpaint.command(help=DECOMPOSE.help)
-@click.argument("images", nargs=-1, required=True, type=_PATH)
+@click.argument("images", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", help="An .ora file, or a folder. By default, beside each picture.")
-@_declared(DECOMPOSE.options)
+@declared(DECOMPOSE.options)
 @_sheet
-@_device
+@device_option
 def decompose(images: tuple[Path, ...], output: str | None, sheet: str | None, device: str, **options: Any) -> None:
     DECOMPOSE.options.parse(options)
     tasks = outputs.for_decompose(images, output, sheet)
@@ -83,7 +68,7 @@ def decompose(images: tuple[Path, ...], output: str | None, sheet: str | None, d
     where, failed = pick_device(device), False
     for task in tasks:
         try:
-            with _progress_bar(task.source.name) as progress:
+            with progress_bar(task.source.name) as progress:
                 document = engine.decompose(task.source, device=where, progress=progress.within(0, 0.65), **options)
                 task.make_folder()
                 document.save(task.output, progress=progress.within(0.65, 1))
@@ -92,20 +77,20 @@ def decompose(images: tuple[Path, ...], output: str | None, sheet: str | None, d
             click.echo("\n".join(map(str, task.written)))
         except UnderpaintError as error:
             failed = True
-            _complain(str(error))
+            complain(str(error))
     if failed:
         sys.exit(1)
 
 
 @underpaint.command(epilog="\b\nMasks:\n" + "\n".join(f"  {name:18}{mask.help}" for name, mask in MASKS.items()))
-@click.argument("stack", type=_PATH)
-@click.option("-o", "--output", required=True, type=_PATH, help="A PNG, TIFF, JPEG or WebP file.")
+@click.argument("stack", type=PATH)
+@click.option("-o", "--output", required=True, type=PATH, help="A PNG, TIFF, JPEG or WebP file.")
 @click.option(
     "--mask",
     "masks",
     multiple=True,
     metavar="MASK=FILE",
-    callback=_assignments(_PATH),
+    callback=_assignments(PATH),
     help="Replace a mask with a grayscale picture.",
 )
 @click.option(
@@ -116,12 +101,19 @@ def decompose(images: tuple[Path, ...], output: str | None, sheet: str | None, d
     callback=_assignments(click.FloatRange(0, 255)),
     help="Multiply a mask, after any --mask.",
 )
+@look_option
 @_sheet
-@_device
+@device_option
 def render(
-    stack: Path, output: Path, masks: dict[str, Path], factors: dict[str, float], sheet: str | None, device: str
+    stack: Path,
+    output: Path,
+    masks: dict[str, Path],
+    factors: dict[str, float],
+    look: str | None,
+    sheet: str | None,
+    device: str,
 ) -> None:
-    """Render an OpenRaster stack to a picture, optionally with changed masks."""
+    """Render an OpenRaster stack to a picture, optionally with changed masks or a look."""
     task = outputs.for_render(stack, output, sheet, masks.values())
     import underpaint as engine
     from underpaint.sheet import write_sheet
@@ -129,7 +121,8 @@ def render(
     original = engine.load(stack, device=device)
     document = original.with_masks(**masks)
     document = document.with_masks(**{name: document.masks[name] * factor for name, factor in factors.items()})
-    with _progress_bar(stack.name) as progress:
+    document = document if look is None else document.with_look(look)
+    with progress_bar(stack.name) as progress:
         document.export(output, progress=progress.within(0, 1))
         if task.sheet:
             write_sheet(document.layers, original.render(), task.sheet)
@@ -137,7 +130,7 @@ def render(
 
 
 @underpaint.command()
-@click.option("--home", type=_PATH, default=default_home, help="The folder for the connection file.")
+@click.option("--home", type=PATH, default=default_home, help="The folder for the connection file.")
 @click.option(
     "--idle",
     type=click.FloatRange(min=0),
@@ -145,7 +138,7 @@ def render(
     show_default=True,
     help="Exit after this many seconds without a request; 0 never does.",
 )
-@_device
+@device_option
 def serve(home: Path, idle: float, device: str) -> None:
     """Run the server. The plug-ins do this themselves when they need one."""
     from underpaint_server import server
@@ -153,26 +146,6 @@ def serve(home: Path, idle: float, device: str) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("underpaint").setLevel(logging.INFO)
     server.serve(home, device, idle)
-
-
-@contextmanager
-def _progress_bar(name: str) -> Iterator["Progress"]:
-    from tqdm import tqdm
-
-    from underpaint.progress import Progress
-
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    with tqdm(total=1, desc=name, bar_format=layout, disable=None, leave=False) as bar:
-
-        def show(share: float, label: str) -> None:
-            bar.set_postfix_str(label, refresh=False)
-            bar.update(min(share, 1) - bar.n)
-
-        yield Progress(show)
-
-
-def _complain(message: str) -> None:
-    click.echo(f"underpaint: {' '.join(message.splitlines())}", err=True)
 
 
 def main() -> None:
@@ -183,11 +156,11 @@ def main() -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
-        _complain(f"{error.format_message()} See --help.")
+        complain(f"{error.format_message()} See --help.")
         sys.exit(2)
     except click.Abort:
-        _complain("Canceled.")
+        complain("Canceled.")
         sys.exit(130)
     except Exception as error:
-        _complain(str(explain(error)))
+        complain(str(explain(error)))
         sys.exit(1)

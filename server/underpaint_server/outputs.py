@@ -51,6 +51,17 @@ def for_render(stack: Path, output: Path, sheet: str | None, masks: Iterable[Pat
     return task
 
 
+def for_tool(stack: Path, output: Path, inputs: Iterable[Path], *, may_be_stack: bool) -> bool:
+    """Whether the output is a stack, and not a picture."""
+    is_stack = may_be_stack and output.suffix.lower() == ".ora"
+    if may_be_stack and not is_stack and output.suffix.lower() not in PICTURE_SUFFIXES:
+        raise UnderpaintError(f"Cannot write {output}: end its name in .ora for a stack, or in .png for a picture.")
+    if not is_stack:
+        check_picture_name(output)
+    _refuse_clashes([Task(stack, output, None)], [stack, *inputs])
+    return is_stack
+
+
 def _pictures_in(folder: Path) -> list[Path]:
     pictures = sorted(
         path

@@ -39,14 +39,18 @@ _WANTED = {
 @torch.no_grad()
 def run(name: str, layers: Layers, inputs: Inputs, options: Mapping[str, Value], progress: Progress) -> Edit | Pixels:
     """An `Edit`, a selection [H, W, 1] in 8 bits, or a layer [H, W, 3 or 4] as the document would store it."""
-    if name not in TOOLS:
-        raise UnderpaintError(f"There is no tool {name!r}; the tools are {', '.join(TOOLS)}.")
-    tool = TOOLS[name]
+    tool = named(name)
     chosen = tool.options.parse(options)
     _check(tool, layers, inputs)
     result = _WORK[name](layers, inputs, chosen, progress.part(0, 1, tool.label))
     progress.part(1, 1, tool.label)
     return result
+
+
+def named(name: str) -> Tool:
+    if name not in TOOLS:
+        raise UnderpaintError(f"There is no tool {name!r}; the tools are {', '.join(TOOLS)}.")
+    return TOOLS[name]
 
 
 def _check(tool: Tool, layers: Layers, inputs: Inputs) -> None:

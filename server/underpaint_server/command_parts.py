@@ -1,0 +1,51 @@
+"""What the commands share: arguments, the progress bar, and the one-line complaint."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from underpaint_common.options import Options
+
+if TYPE_CHECKING:
+    from underpaint.progress import Progress
+
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)
+
+device_option = click.option("--device", default="auto", show_default=True, help="auto, cuda, cuda:N, mps or cpu.")
+look_option = click.option("--look", metavar="NAME|FILE", help="A look; `underpaint looks` lists them.")
+
+
+def declared(options: type[Options]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for each in reversed(options.declared()):
+            flag = each.name.replace("_", "-")
+            name = f"--{flag}/--no-{flag}" if each.kind is bool else f"--{flag}"
+            add = click.option(name, type=each.kind, default=each.default, show_default=True, help=each.manual)
+            command = add(command)
+        return command
+
+    return decorate
+
+
+@contextmanager
+def progress_bar(name: str) -> Iterator["Progress"]:
+    from tqdm import tqdm
+
+    from underpaint.progress import Progress
+
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with tqdm(total=1, desc=name, bar_format=layout, disable=None, leave=False) as bar:
+
+        def show(share: float, label: str) -> None:
+            bar.set_postfix_str(label, refresh=False)
+            bar.update(min(share, 1) - bar.n)
+
+        yield Progress(show)
+
+
+def complain(message: str) -> None:
+    click.echo(f"underpaint: {' '.join(message.splitlines())}", err=True)

@@ -1,0 +1,116 @@
+"""`underpaint edit`, `extract` and `looks`. Each tool's command derives from its declaration."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from underpaint_common.tools import ADJUST, EDIT, LAYER, PAINT, REFERENCE, SELECTION, SOURCE, TOOLS, Tool
+from underpaint_server import outputs
+from underpaint_server.command_parts import PATH, complain, declared, device_option, look_option, progress_bar
+
+_REGION = "X,Y,WIDTH,HEIGHT|FILE"
+_INPUTS = {
+    SELECTION: ("--select", _REGION, "A rectangle, or a mask in which white is selected."),
+    REFERENCE: ("--reference", _REGION, "The region to take from."),
+    PAINT: ("--paint", "COLOR|FILE", "A color such as '#b81e23' or teal, or a picture of the stack's size."),
+    SOURCE: ("--source", "FILE", "The picture that the stack was made from."),
+}
+_RECTANGLE = re.compile(r"\s*,\s*".join([r"(-?\d+)"] * 4))
+
+
+def _dashed(name: str) -> str:
+    return name.replace("_", "-")
+
+
+@click.group(context_settings={"token_normalize_func": _dashed})
+def edit() -> None:
+    """Change a stack with a tool, and write a new stack or a picture."""
+
+
+@click.group()
+def extract() -> None:
+    """Write a stack's line art, flats, height map or normal map."""
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def looks(context: click.Context) -> None:
+    """List the looks, or save one of your own."""
+    if context.invoked_subcommand:
+        return
+    from underpaint import looks
+
+    found, problems = looks.available(looks.default_folder())
+    for name, values in found.items():
+        click.echo(f"{name}: {' '.join(f'--{_dashed(slider)} {value:g}' for slider, value in values.items())}")
+    for problem in problems:
+        complain(problem)
+    if problems:
+        sys.exit(1)
+
+
+@looks.command()
+@click.argument("name")
+@look_option
+@declared(ADJUST.options)
+def save(name: str, look: str | None, **options: Any) -> None:
+    """Save slider values as a look, for the editors too. One of yours with this name is replaced."""
+    from underpaint import looks
+
+    click.echo(looks.save(name, _over_look(look, options), looks.default_folder()))
+
+
+def _over_look(look: str | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The look's values, except for the sliders that were typed."""
+    if look is None:
+        return options
+    from underpaint import looks
+
+    source_of = click.get_current_context().get_parameter_source
+    typed = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
+    return looks.load(look, looks.default_folder()) | typed
+
+
+def _region_or_text(text: str) -> tuple[int, ...] | str:
+    rectangle = _RECTANGLE.fullmatch(text.strip("() "))
+    return tuple(map(int, rectangle.groups())) if rectangle else text
+
+
+def _command(tool: Tool) -> click.Command:
+    def work(stack: Path, output: Path, device: str, look: str | None = None, **options: Any) -> None:
+        texts = {name: text for name in (*tool.needs, *tool.takes) if (text := options.pop(name)) is not None}
+        tool.options.parse(options)
+        as_stack = outputs.for_tool(stack, output, map(Path, texts.values()), may_be_stack=tool.gives == EDIT)
+        import underpaint as engine
+
+        options = _over_look(look, options)
+        options |= {
+            name: _region_or_text(text) if _INPUTS[name][1] == _REGION else text for name, text in texts.items()
+        }
+        document = engine.load(stack, device=device)
+        with progress_bar(stack.name) as progress:
+            if tool.gives == EDIT:
+                document = document.edit(tool.name, progress=progress.within(0, 0.5), **options)
+                (document.save if as_stack else document.export)(output, progress=progress.within(0.5, 1))
+            else:
+                document.export_extract(tool.name, output, progress=progress.within(0, 1), **options)
+        click.echo(output)
+
+    command = declared(tool.options)(device_option(work))
+    if tool.options is ADJUST.options:
+        command = look_option(command)
+    for name in reversed((*tool.needs, *tool.takes)):
+        flag, metavar, text = _INPUTS[name]
+        command = click.option(flag, name, metavar=metavar, required=name in tool.needs, help=text)(command)
+    written = "An .ora stack, or a picture." if tool.gives == EDIT else "A PNG, TIFF, JPEG or WebP file."
+    command = click.option("-o", "--output", required=True, type=PATH, help=written)(command)
+    command = click.argument("stack", type=PATH)(command)
+    return click.command(_dashed(tool.name), help=tool.help, short_help=tool.help)(command)
+
+
+for _tool in TOOLS.values():
+    (extract if _tool.gives == LAYER else edit).add_command(_command(_tool))
