@@ -38,5 +38,13 @@ def wavy_line(shape, x, width):
     return np.asarray(canvas.reduce(4), np.float32) / 255
 
 
+def lined(width=600, height=400):
+    """Two washes on grainy paper, with pen lines across it wherever a stroke may fall."""
+    paper = grainy_paper(width, height)
+    paper[height // 3 : height // 3 * 2, width // 3 : width // 3 * 2] *= 0.3, 0.5, 0.9
+    ink = np.max([wavy_line((height, width), x, 2) for x in range(30, width - 20, 45)], axis=0)[..., None]
+    return levels(paper + ink * (0.1 - paper)).clip(0, 255).astype(np.uint8)
+
+
 def levels(values):
     return np.rint(np.asarray(values) * 255).astype(int)

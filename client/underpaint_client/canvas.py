@@ -12,6 +12,14 @@ NO_LAYER = "Select a layer or a group, or use all visible layers."
 SOURCE_GONE = "The layer was deleted, or its image closed, before the work was done. Nothing was changed."
 
 
+class Notebook(Protocol):
+    """ASCII text that is saved with the document. Writing it is no undo step."""
+
+    def read_notes(self) -> str: ...
+
+    def write_notes(self, text: str) -> None: ...
+
+
 class Draft(Protocol):
     """A stack that is being filled, and is not in the document yet."""
 
@@ -31,6 +39,9 @@ class Source(Protocol):
     box: Box
     pixel_format: PixelFormat
     has_selection: bool
+
+    @property
+    def notebook(self) -> Notebook: ...
 
     def read(self, box: Box) -> bytes: ...
 

@@ -18,7 +18,11 @@ from underpaint_common.errors import UnderpaintError
 from underpaint_common.home import SERVER_LOG
 from underpaint_common.protocol import Header
 
-_NEVER_WORTH_A_START = ("cancel", "release")
+_NEVER_WORTH_A_START = ("cancel", "close", "release")
+
+
+class ServerLost(UnderpaintError):
+    """The connection broke. The next request starts another server."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Client:
 
     def _send_all(self) -> None:
         link: _Link | None = None
-        lost = UnderpaintError(
+        lost = ServerLost(
             "Underpaint's server stopped, perhaps for lack of memory. Try again; "
             f"if it keeps happening, see {self._installation.home / SERVER_LOG}."
         )

@@ -13,6 +13,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from underpaint_client.client import Call, Client, Reply
+from underpaint_common.errors import Cancelled
+
 _Result = TypeVar("_Result")
 
 _SLICE_SECONDS = 0.04
@@ -53,6 +56,23 @@ class Task(Generic[_Result]):
     def close(self) -> None:
         """Cancel the work, unless it is finished."""
         self._steps.close()
+
+
+def awaiting(
+    client: Client, call: Call, label: str = "", share: float = 0.0, span: tuple[float, float] = (0.0, 1.0)
+) -> Steps[Reply]:
+    """The call's own progress, once it reports any, fills `span` of the bar."""
+    try:
+        while True:
+            if call.progress:
+                share, label = span[0] + (span[1] - span[0]) * call.progress[0], call.progress[1]
+            yield Step(share, label, call)
+            if call.cancelled():
+                raise Cancelled
+            if call.done():
+                return call.result()
+    finally:
+        client.cancel(call)
 
 
 def run_to_end(steps: Steps[_Result], report: Callable[[Step], object] = lambda step: None) -> _Result:

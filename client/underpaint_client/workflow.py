@@ -10,12 +10,14 @@ from typing import Any
 
 from underpaint_client.canvas import Source
 from underpaint_client.client import Call, Client, Reply
-from underpaint_client.tasks import Step, Steps
+from underpaint_client.live import notes
+from underpaint_client.live.checksums import Checksums
+from underpaint_client.tasks import Step, Steps, awaiting
 from underpaint_common.geometry import Box
 from underpaint_common.limits import check_size
 from underpaint_common.operations import Operation
 from underpaint_common.options import Value
-from underpaint_common.protocol import Gone
+from underpaint_common.protocol import Gone, PixelFormat
 from underpaint_common.stack import Layer
 
 _STRIP_BYTES = 2**21  # small enough to read or write between two frames of the editor
@@ -33,6 +35,16 @@ class Panel:
     pixels: bytes
 
 
+def panels_of(reply: Reply) -> list[Panel]:
+    return [Panel(**panel, pixels=frame) for panel, frame in zip(reply.header["panels"], reply.frames, strict=True)]
+
+
+def strips(box: Box, pixel_format: PixelFormat) -> Iterator[Box]:
+    fitting = _STRIP_BYTES // (box.width * pixel_format.pixel_bytes)
+    rows = max(1, fitting // _STRIP_ROWS) * _STRIP_ROWS
+    return (Box(box.x, y, box.width, min(rows, box.bottom - y)) for y in range(box.y, box.bottom, rows))
+
+
 class Workflow:
     """One operation on one source. The source goes to the server when first needed, and if it gets lost."""
 
@@ -41,26 +53,30 @@ class Workflow:
         self._key = secrets.token_hex(8)
 
     def preview(self, options: Mapping[str, Value], size: int) -> Steps[list[Panel]]:
-        reply = yield from self._operate("preview", options, size=size)
-        return [Panel(**panel, pixels=frame) for panel, frame in zip(reply.header["panels"], reply.frames, strict=True)]
+        return panels_of((yield from self._operate("preview", options, size=size)))
 
     def run(self, options: Mapping[str, Value]) -> Steps[None]:
         source = self._source
         reply = yield from self._operate("run", options, name=source.name)
         boxes = {role: Box(*box).moved(source.box.x, source.box.y) for role, box in reply.header["boxes"].items()}
-        strips = [(role, strip) for role, box in boxes.items() for strip in self._strips(box)]
-        with closing(source.draft(Layer.from_plain(reply.header["plan"]), boxes)) as draft:
+        pieces = [(role, strip) for role, box in boxes.items() for strip in strips(box, source.pixel_format)]
+        plan = Layer.from_plain(reply.header["plan"])
+        sums = {role: Checksums(box) for role, box in boxes.items() if notes.is_noted(role)}
+        with closing(source.draft(plan, boxes)) as draft:
             # The next strip is always on its way while this one is written.
-            upcoming = self._fetch(*strips[0])
-            for index, (role, strip) in enumerate(strips):
+            upcoming = self._fetch(*pieces[0])
+            for index, (role, strip) in enumerate(pieces):
                 call = upcoming
-                if index + 1 < len(strips):
-                    upcoming = self._fetch(*strips[index + 1])
-                share = _COMPUTED + (1 - _COMPUTED) * index / len(strips)
+                if index + 1 < len(pieces):
+                    upcoming = self._fetch(*pieces[index + 1])
+                share = _COMPUTED + (1 - _COMPUTED) * index / len(pieces)
                 (pixels,) = (yield from self._await(call, share, "Building layers")).frames
-                flat = len(pixels) == source.pixel_format.pixel_bytes
-                draft.write(role, strip, pixels * strip.area if flat else pixels)
+                pixels *= strip.area if len(pixels) == source.pixel_format.pixel_bytes else 1
+                draft.write(role, strip, pixels)
+                if role in sums:
+                    sums[role].absorb(strip, pixels)
             draft.commit()
+        notes.add(source.notebook, notes.of_new_stack(plan.name, sums))
 
     def close(self) -> None:
         self._client.request("release", key=self._key)
@@ -93,7 +109,7 @@ class Workflow:
 
     def _read_all(self, read: Callable[[Box], bytes]) -> Steps[list[bytes]]:
         frames = []
-        for strip in self._strips(self._source.box):
+        for strip in strips(self._source.box, self._source.pixel_format):
             frames.append(read(strip))
             yield Step(0.0, "Reading the picture")
         return frames
@@ -103,17 +119,4 @@ class Workflow:
         return self._client.request("read", key=self._key, role=role, box=box, format=pixel_format)
 
     def _await(self, call: Call, share: float, label: str) -> Steps[Reply]:
-        try:
-            while True:
-                if call.progress:
-                    share, label = _SENT + (_COMPUTED - _SENT) * call.progress[0], call.progress[1]
-                yield Step(share, label, call)
-                if call.done():
-                    return call.result()
-        finally:
-            self._client.cancel(call)
-
-    def _strips(self, box: Box) -> Iterator[Box]:
-        fitting = _STRIP_BYTES // (box.width * self._source.pixel_format.pixel_bytes)
-        rows = max(1, fitting // _STRIP_ROWS) * _STRIP_ROWS
-        return (Box(box.x, y, box.width, min(rows, box.bottom - y)) for y in range(box.y, box.bottom, rows))
+        return awaiting(self._client, call, label, share, (_SENT, _COMPUTED))

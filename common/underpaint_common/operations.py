@@ -64,4 +64,7 @@ DECOMPOSE = Operation(
     DecomposeOptions,
 )
 
+PANEL_LABEL = "Underpaint Panel"
+PANEL_HELP = "Paint on a stack's masks and watch the picture change; adjust it, and edit its segments."
+
 OPERATIONS = {operation.name: operation for operation in (DECOMPOSE,)}

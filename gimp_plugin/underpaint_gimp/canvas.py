@@ -10,39 +10,35 @@ from underpaint_common import stack
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
 from underpaint_common.limits import check_size
-from underpaint_common.protocol import PixelFormat
-from underpaint_gimp.libraries import Babl, Gegl, Gimp
-
-# GIMP's precision, then the sample type as the protocol and as babl spell it.
-_SAMPLES = {"u8": ("uint8", "u8"), "u16": ("uint16", "u16"), "half": ("float16", "half")}
-_WIDEST_SAMPLE = ("float32", "float")
+from underpaint_gimp import layers
+from underpaint_gimp.image import GimpImage
+from underpaint_gimp.libraries import Gimp
 
 
 class GimpSource:
     def __init__(self, image: Any, drawables: list[Any], all_visible: bool) -> None:
         if not image.is_valid():
             raise UnderpaintError(SOURCE_GONE)
-        if image.get_base_type() == Gimp.ImageBaseType.INDEXED:
-            raise UnderpaintError("This image is indexed. Convert it with Image > Mode > RGB, then try again.")
+        layers.refuse_indexed(image)
         if image.get_floating_sel():
             raise UnderpaintError("A pasted selection is still floating. Anchor it or make it a layer, then try again.")
-        self.image = image
+        self.image, self.notebook = image, GimpImage(image)
         self._scratch: Any = None
         self.layer = None if all_visible else _chosen_layer(drawables)
         self.name = self.layer.get_name() if self.layer else VISIBLE_NAME
         self.has_selection = not Gimp.Selection.is_empty(image)
-        self.box = _box_of(self.layer) if self.layer else Box(0, 0, image.get_width(), image.get_height())
+        self.box = layers.box_of(self.layer) if self.layer else Box(0, 0, image.get_width(), image.get_height())
         plain = self.layer and not self.layer.get_mask() and not self.layer.get_filters()
         self._pixels: Any = self.layer if plain else self._as_shown()
-        self.pixel_format, self.babl_format = _native_format(image, self._pixels)
+        self.pixel_format, self.babl_format = layers.native_format(image, self._pixels)
 
     def read(self, box: Box) -> bytes:
         if not self._pixels.is_valid():
             raise UnderpaintError(SOURCE_GONE)
-        return _read(self._pixels, box.relative_to(self.box), self.babl_format)
+        return layers.read(self._pixels, box.relative_to(self.box), self.babl_format)
 
     def read_selection(self, box: Box) -> bytes:
-        return _read(self.image.get_selection(), box, "Y u8")
+        return layers.read(self.image.get_selection(), box, "Y u8")
 
     def draft(self, plan: stack.Layer, boxes: Mapping[str, Box]) -> GimpDraft:
         return GimpDraft(self, plan, boxes)
@@ -66,7 +62,7 @@ class GimpSource:
             copy = Gimp.Layer.new_from_drawable(self.layer, scratch)
             scratch.insert_layer(copy, None, 0)
             copy.set_lock_position(False)
-            copy.set_offsets(*_box_of(self.layer).relative_to(self.box)[:2])
+            copy.set_offsets(*layers.box_of(self.layer).relative_to(self.box)[:2])
             copy.set_visible(True)
             copy.set_opacity(100)
             copy.set_mode(Gimp.LayerMode.NORMAL)
@@ -86,58 +82,30 @@ class GimpDraft:
         if not self._source.image.is_valid():
             raise UnderpaintError(SOURCE_GONE)
         if role not in self._detached:
-            gray = self._source.pixel_format.channels == "YA"
-            kind = Gimp.ImageType.GRAYA_IMAGE if gray else Gimp.ImageType.RGBA_IMAGE
-            size = self._boxes[role][2:]
-            self._detached[role] = Gimp.Layer.new(self._source.image, role, *size, kind, 100, Gimp.LayerMode.NORMAL)
-        buffer = self._detached[role].get_buffer()
-        buffer.set(Gegl.Rectangle.new(*box.relative_to(self._boxes[role])), self._source.babl_format, pixels)
-        buffer.flush()
+            self._detached[role] = layers.create(self._source.image, role, self._boxes[role])
+        layers.write(self._detached[role], box, self._source.babl_format, pixels)
 
     def commit(self) -> None:
         image, layer = self._source.image, self._source.layer
         if not image.is_valid() or (layer and not _is_in_image(layer, image)):
             raise UnderpaintError(SOURCE_GONE)
         replaced = [layer] if layer else image.get_layers()
-        image.undo_group_start()
-        try:
-            place = (layer.get_parent(), image.get_item_position(layer)) if layer else (None, 0)
-            group = self._insert(self._plan, *place)
+        with layers.undo_step(image):
+            parent, position = (layer.get_parent(), image.get_item_position(layer)) if layer else (None, 0)
+            group = layers.insert(image, self._plan, parent, position, self._filled, self._source.pixel_format.linear)
             if layer:
                 _copy_blending(layer, group)
             for each in replaced:
                 _hide(each)
             image.set_selected_layers([group])
-        finally:
-            image.undo_group_end()
-        Gimp.displays_flush()
 
     def close(self) -> None:
         for layer in self._detached.values():
             if layer.is_valid():
                 layer.delete()
 
-    def _insert(self, planned: stack.Layer, parent: Any, position: int) -> Any:
-        image = self._source.image
-        if planned.children:
-            layer = Gimp.GroupLayer.new(image, planned.name)
-            layer.set_mode(Gimp.LayerMode.NORMAL)
-        else:
-            layer = self._detached.pop(planned.role)
-            layer.set_name(planned.name)
-            layer.set_offsets(*self._boxes[planned.role][:2])
-        layer.set_visible(planned.visible)
-        layer.set_opacity(planned.opacity * 100)
-        if planned.blend == stack.LINEAR_LIGHT:
-            spaces = Gimp.LayerColorSpace
-            layer.set_mode(Gimp.LayerMode.LINEAR_LIGHT)
-            layer.set_blend_space(spaces.RGB_LINEAR if self._source.pixel_format.linear else spaces.RGB_NON_LINEAR)
-        image.insert_layer(layer, parent, position)
-        for index, child in enumerate(planned.children):
-            self._insert(child, layer, index)
-        if planned.role == stack.TEXTURE:
-            layer.set_expanded(False)
-        return layer
+    def _filled(self, planned: stack.Layer) -> Any:
+        return self._detached.pop(planned.role)
 
 
 def _chosen_layer(drawables: list[Any]) -> Any:
@@ -150,27 +118,6 @@ def _chosen_layer(drawables: list[Any]) -> Any:
     if not drawables or not drawables[0].is_layer():
         raise UnderpaintError(NO_LAYER)
     return drawables[0]
-
-
-def _native_format(image: Any, drawable: Any) -> tuple[PixelFormat, str]:
-    """The image's own values, with alpha. A plain babl name would convert them to sRGB."""
-    depth, _, curve = image.get_precision().value_nick.partition("-")
-    sample, babl_sample = _SAMPLES.get(depth, _WIDEST_SAMPLE)
-    channels = "YA" if image.get_base_type() == Gimp.ImageBaseType.GRAY else "RGBA"
-    mark = {"linear": "", "non-linear": "'", "perceptual": "~"}[curve]
-    model = "".join(letter + mark for letter in channels[:-1]) + "A"
-    babl_format = Babl.format_with_space(f"{model} {babl_sample}", Babl.format_get_space(drawable.get_format()))
-    linear = curve == "linear" or (curve == "non-linear" and image.get_effective_color_profile().is_linear())
-    return PixelFormat(channels, sample, linear), Babl.get_name(babl_format)
-
-
-def _box_of(layer: Any) -> Box:
-    _, x, y = layer.get_offsets()
-    return Box(x, y, layer.get_width(), layer.get_height())
-
-
-def _read(drawable: Any, box: Box, babl_format: str) -> bytes:
-    return bytes(drawable.get_buffer().get(Gegl.Rectangle.new(*box), 1.0, babl_format, Gegl.AbyssPolicy.NONE))
 
 
 def _is_in_image(layer: Any, parent: Any) -> bool:

@@ -1,4 +1,4 @@
-"""One GIMP procedure for each declared operation.
+"""One GIMP procedure for each declared operation, and one for the panel.
 
 GIMP runs this at every start, so the client and GTK are imported only when a procedure is called.
 """
@@ -7,11 +7,12 @@ import sys
 from typing import Any
 
 from underpaint_common.errors import explain
-from underpaint_common.operations import OPERATIONS, Operation
+from underpaint_common.operations import OPERATIONS, PANEL_HELP, PANEL_LABEL, Operation
 from underpaint_common.options import Option
 from underpaint_gimp.libraries import Gimp, GLib, GObject
 
 _PREFIX = "underpaint-"
+_PANEL = f"{_PREFIX}panel"
 
 
 class Underpaint(Gimp.PlugIn):
@@ -19,22 +20,37 @@ class Underpaint(Gimp.PlugIn):
         return False
 
     def do_query_procedures(self) -> list[str]:
-        return [_PREFIX + name for name in OPERATIONS]
+        return [*(_PREFIX + name for name in OPERATIONS), _PANEL]
 
     def do_create_procedure(self, name: str) -> Any:
+        if name == _PANEL:
+            return self._panel_procedure()
         operation = OPERATIONS[name.removeprefix(_PREFIX)]
         procedure = Gimp.ImageProcedure.new(self, name, Gimp.PDBProcType.PLUGIN, _run, operation)
         procedure.set_image_types("*")  # so that an indexed image gets a reason and not a gray menu entry
         selected = Gimp.ProcedureSensitivityMask
         procedure.set_sensitivity_mask(selected.DRAWABLE | selected.DRAWABLES | selected.NO_DRAWABLES)
-        procedure.set_menu_label(f"{operation.label}...")
-        procedure.add_menu_path("<Image>/Filters")
-        procedure.set_documentation(operation.help, operation.help, name)
-        procedure.set_attribution("Underpaint", "Underpaint", "2027")
+        _add_to_menu(procedure, f"{operation.label}...", operation.help)
         for option in operation.editor_options:
             _add_argument(procedure, option)
         procedure.add_layer_return_value("stack", "Stack", "The new group.", True, GObject.ParamFlags.READWRITE)
         return procedure
+
+    def _panel_procedure(self) -> Any:
+        """Persistent, so that its caller can go on. Having an argument keeps it from starting with GIMP."""
+        procedure = Gimp.Procedure.new(self, _PANEL, Gimp.PDBProcType.PERSISTENT, _run_panel, None)
+        modes = Gimp.RunMode, Gimp.RunMode.INTERACTIVE
+        procedure.add_enum_argument("run-mode", "Run mode", "The run mode.", *modes, GObject.ParamFlags.READWRITE)
+        procedure.set_sensitivity_mask(Gimp.ProcedureSensitivityMask.ALWAYS)
+        _add_to_menu(procedure, PANEL_LABEL, PANEL_HELP)
+        return procedure
+
+
+def _add_to_menu(procedure: Any, label: str, help: str) -> None:
+    procedure.set_menu_label(label)
+    procedure.add_menu_path("<Image>/Filters")
+    procedure.set_documentation(help, help, procedure.get_name())
+    procedure.set_attribution("Underpaint", "Underpaint", "2027")
 
 
 def _add_argument(procedure: Any, option: Option) -> None:
@@ -59,15 +75,32 @@ def _run(procedure: Any, mode: Any, image: Any, drawables: list[Any], config: An
     try:
         chosen = run_operation(operation, image, drawables, values, mode == Gimp.RunMode.INTERACTIVE)
     except Exception as error:
-        return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(str(explain(error))))
+        return _failure(procedure, error)
     if chosen is None:
         return procedure.new_return_values(Gimp.PDBStatusType.CANCEL, GLib.Error())
     for option in operation.editor_options:
         config.set_property(_property(option), chosen[option.name])  # GIMP remembers them for next time
+    if mode == Gimp.RunMode.INTERACTIVE:
+        panel = Gimp.get_pdb().lookup_procedure(_PANEL)
+        panel.run(panel.create_config())
     returned = procedure.new_return_values(Gimp.PDBStatusType.SUCCESS, GLib.Error())
     returned.remove(1)
     returned.insert(1, GObject.Value(Gimp.Layer, image.get_selected_layers()[0]))
     return returned
+
+
+def _run_panel(procedure: Any, config: Any, data: None) -> Any:
+    from underpaint_gimp.panel import run_panel
+
+    try:
+        run_panel(procedure)
+    except Exception as error:
+        return _failure(procedure, error)
+    return procedure.new_return_values(Gimp.PDBStatusType.SUCCESS, GLib.Error())
+
+
+def _failure(procedure: Any, error: Exception) -> Any:
+    return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(str(explain(error))))
 
 
 def main() -> None:

@@ -1,20 +1,17 @@
 """An operation's dialog, in GTK."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
-
-import gi
 
 from underpaint_client.client import Client
 from underpaint_client.dialog import PREVIEW_PANELS, PREVIEW_SIZE, TICK_MILLISECONDS, Controller, OpenSource
+from underpaint_client.widgets import Field
 from underpaint_client.workflow import Panel
 from underpaint_common.operations import Operation
 from underpaint_common.options import Option, Value
 from underpaint_gimp.libraries import GLib
-
-gi.require_versions({"GdkPixbuf": "2.0", "GimpUi": "3.0", "Gtk": "3.0"})
-
-from gi.repository import GdkPixbuf, GimpUi, Gtk  # noqa: E402
+from underpaint_gimp.toolkit import GimpUi, Gtk, field_for, pixbuf
 
 
 def ask_and_run(
@@ -58,10 +55,8 @@ class _Dialog:
         for old in self._panels.get_children():
             old.destroy()
         for panel in panels:
-            layout = GdkPixbuf.Colorspace.RGB, False, 8, panel.width, panel.height, 3 * panel.width
-            picture = Gtk.Image.new_from_pixbuf(GdkPixbuf.Pixbuf.new_from_bytes(GLib.Bytes.new(panel.pixels), *layout))
             column = Gtk.Box(orientation=Gtk.Orientation.VERTICAL, spacing=4, valign=Gtk.Align.CENTER)
-            column.add(picture)
+            column.add(Gtk.Image.new_from_pixbuf(pixbuf(panel)))
             column.add(Gtk.Label(label=panel.caption))
             self._panels.add(column)
         self._panels.show_all()
@@ -82,28 +77,11 @@ class _Dialog:
         self._close()
 
     def _add_field(self, option: Option, row: int) -> None:
-        value = self.controller.values[option.name]
-        if option.kind is bool:
-            field = Gtk.CheckButton(label=option.label, active=value)
-            field.connect("toggled", lambda box: self.controller.change(option.name, box.get_active()))
-        else:
-            step = option.step
-            numbers = Gtk.Adjustment(
-                lower=option.low, upper=option.high, value=value, step_increment=step, page_increment=10 * step
-            )
-            numbers.connect(
-                "value-changed", lambda _: self.controller.change(option.name, option.kind(numbers.get_value()))
-            )
-            if option.kind is int:
-                field = Gtk.SpinButton(adjustment=numbers, activates_default=True)
-            else:
-                field = Gtk.Scale(adjustment=numbers, digits=2, value_pos=Gtk.PositionType.RIGHT)
+        described = Field(option, partial(self.controller.change, option.name))
+        described.set(self.controller.values[option.name])
+        if option.kind is not bool:
             self._form.attach(Gtk.Label(label=option.label, xalign=0), 0, row, 1, 1)
-            if option.automatic:
-                field.connect("output", _show_automatic)
-        field.set_hexpand(True)
-        field.set_tooltip_text(option.help)
-        self._form.attach(field, 1, row, 1, 1)
+        self._form.attach(field_for(described), 1, row, 1, 1)
 
     def _tick(self) -> bool:
         self.controller.tick()
@@ -120,10 +98,3 @@ class _Dialog:
         self.controller.close()
         self._window.hide()
         Gtk.main_quit()
-
-
-def _show_automatic(field: Any) -> bool:
-    """GTK reads the word back as the lowest value, which is the one that it stands for."""
-    if field.get_value() == 0:
-        field.set_text("Automatic")
-    return bool(field.get_value() == 0)

@@ -36,6 +36,13 @@ class ArrayCanvas:
         self.box = Box(0, 0, pixels.shape[1], pixels.shape[0])
         self.pixel_format = PixelFormat("RGBA", pixels.dtype.name)
         self.layers: dict[str, Pixels] = {}
+        self.notebook, self._notes = self, ""
+
+    def read_notes(self) -> str:
+        return self._notes
+
+    def write_notes(self, text: str) -> None:
+        self._notes = text
 
     def read(self, box: Box) -> bytes:
         return self.pixels[box.slices].tobytes()

@@ -1,14 +1,9 @@
-"""Reading a Krita document, and adding the stack to it.
-
-Setting a blend mode or a color space is an undo step even on a detached layer. So such things are done
-in a scratch document, and only the finished group is added to the artist's.
-"""
+"""Reading a Krita document, and adding the stack to it."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from krita import Krita
 
@@ -17,52 +12,29 @@ from underpaint_common import stack
 from underpaint_common.errors import EMPTY_LAYER, UnderpaintError
 from underpaint_common.geometry import Box
 from underpaint_common.limits import check_size
-from underpaint_common.protocol import PixelFormat
+from underpaint_krita import nodes
+from underpaint_krita.image import KritaImage
 from underpaint_krita.visibility import hide_while_present
-
-_SAMPLES = {"U8": "uint8", "U16": "uint16", "F16": "float16", "F32": "float32"}
-_LINEAR_PROFILE = re.compile(r"g10\b|linear|scrgb", re.IGNORECASE)  # scripts can see only a profile's name
-
-
-class _Space(NamedTuple):
-    model: str
-    depth: str
-    profile: str
-
-    @classmethod
-    def of(cls, owner: Any) -> _Space:
-        return cls(owner.colorModel(), owner.colorDepth(), owner.colorProfile())
-
-    @property
-    def pixel_format(self) -> PixelFormat:
-        if self.model not in ("RGBA", "GRAYA"):
-            raise UnderpaintError(
-                f"This image is in {self.model.removesuffix('A')}. "
-                "Convert it to RGB with Image > Convert Image Color Space, then try again."
-            )
-        channels = "YA" if self.model == "GRAYA" else "BGRA" if self.depth.startswith("U") else "RGBA"
-        return PixelFormat(channels, _SAMPLES[self.depth], bool(_LINEAR_PROFILE.search(self.profile)))
 
 
 class KritaSource:
     def __init__(self, document: Any, node: Any, all_visible: bool) -> None:
-        self.document = document
+        self.document, self.notebook = document, KritaImage(document)
         self.layer = None if all_visible else _chosen_layer(node)
         self.check_present()
-        self.space = _Space.of(document)
+        self.space = nodes.Space.of(document)
         self.pixel_format = self.space.pixel_format
         document.waitForDone()
         self.name = self.layer.name() if self.layer else VISIBLE_NAME
         self._pixels = self.layer or document.rootNode()
-        bounds = self.layer.bounds() if self.layer else document.bounds()
-        self.box = Box(bounds.x(), bounds.y(), bounds.width(), bounds.height())
+        self.box = nodes.box_of(self.layer or document)
         if not self.box.area:
             raise UnderpaintError(EMPTY_LAYER)
         check_size(self.box.width, self.box.height)
         self._selection = document.selection()
         self.has_selection = self._selection is not None
         self._scratch: Any = None
-        if _Space.of(self._pixels) != self.space:
+        if nodes.Space.of(self._pixels) != self.space:
             self._pixels = self._converted()
 
     def read(self, box: Box) -> bytes:
@@ -76,7 +48,7 @@ class KritaSource:
 
     def close(self) -> None:
         if self._scratch:
-            _discard(self._scratch)
+            nodes.discard(self._scratch)
 
     def check_present(self) -> None:
         if self.document not in Krita.instance().documents() or (
@@ -86,7 +58,7 @@ class KritaSource:
 
     def _converted(self) -> Any:
         """A layer may have a color space of its own."""
-        self._scratch = _scratch_document(_Space.of(self._pixels))
+        self._scratch = nodes.scratch_document(nodes.Space.of(self._pixels))
         copy = self._scratch.createNode("Source", "paintlayer")
         copy.setPixelData(self._pixels.projectionPixelData(*self.box), *self.box)
         self._scratch.rootNode().addChildNode(copy, None)
@@ -98,9 +70,9 @@ class KritaSource:
 class KritaDraft:
     def __init__(self, source: KritaSource, plan: stack.Layer) -> None:
         self._source = source
-        self._scratch = _scratch_document(source.space)
+        self._scratch = nodes.scratch_document(source.space)
         self._nodes: dict[str, Any] = {}
-        self._group = self._create(plan)
+        self._group = nodes.create(self._scratch, plan, self._nodes)
         if source.layer:
             self._group.setOpacity(source.layer.opacity())
             self._group.setBlendingMode(source.layer.blendingMode())
@@ -116,30 +88,17 @@ class KritaDraft:
         self._source.check_present()
         document, layer = self._source.document, self._source.layer
         root = document.rootNode()
-        replaced = [layer] if layer else [node for node in root.childNodes() if not _is_mask(node)]
+        replaced = [layer] if layer else [node for node in root.childNodes() if not nodes.is_mask(node)]
         group = self._group.duplicate()
         (layer.parentNode() if layer else root).addChildNode(group, replaced[-1])
         hide_while_present(document, group, replaced)
 
     def close(self) -> None:
-        _discard(self._scratch)
-
-    def _create(self, planned: stack.Layer) -> Any:
-        node = self._scratch.createNode(planned.name, "grouplayer" if planned.children else "paintlayer")
-        self._nodes[planned.role] = node
-        if planned.children:
-            node.setChildNodes([self._create(child) for child in reversed(planned.children)])
-        node.setVisible(planned.visible)
-        node.setOpacity(round(planned.opacity * 255))
-        node.setCollapsed(planned.role == stack.TEXTURE)
-        if planned.blend == stack.LINEAR_LIGHT:
-            node.setBlendingMode("linear light")
-            node.setInheritAlpha(True)
-        return node
+        nodes.discard(self._scratch)
 
 
 def _chosen_layer(node: Any) -> Any:
-    if node is not None and _is_mask(node):
+    if node is not None and nodes.is_mask(node):
         node = node.parentNode()
     if node is None or node.parentNode() is None or node.type() == "filterlayer":
         raise UnderpaintError(NO_LAYER)
@@ -148,20 +107,3 @@ def _chosen_layer(node: Any) -> Any:
             "This group has no picture of its own. Turn off its pass-through, or use all visible layers."
         )
     return node
-
-
-def _is_mask(node: Any) -> bool:
-    return bool(node.type().endswith("mask"))
-
-
-def _scratch_document(space: _Space) -> Any:
-    """Layers may reach beyond their canvas, so it can be tiny, and costs nothing to redraw."""
-    document = Krita.instance().createDocument(1, 1, "Underpaint", *space, 72.0)
-    document.setBatchmode(True)
-    return document
-
-
-def _discard(scratch: Any) -> None:
-    scratch.waitForDone()
-    scratch.setModified(False)
-    scratch.close()

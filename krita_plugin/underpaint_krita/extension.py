@@ -1,11 +1,18 @@
-"""One entry in Krita's Filter menu for each declared operation."""
+"""The docker, and one entry in Krita's Filter menu for it and for each declared operation.
+
+All else is imported on first use, and not at start-up, which it would slow.
+"""
 
 from functools import partial
 from typing import Any
 
-from krita import Extension, Krita
+from krita import DockWidget, DockWidgetFactory, DockWidgetFactoryBase, Extension, Krita
 
-from underpaint_common.operations import OPERATIONS, Operation
+from underpaint_common.operations import OPERATIONS, PANEL_HELP, PANEL_LABEL, Operation
+from underpaint_krita.qt import QtCore
+
+_DOCKER = "underpaint"
+_DOCKER_WIDTH = 310
 
 
 class Underpaint(Extension):
@@ -17,13 +24,43 @@ class Underpaint(Extension):
             action = window.createAction(f"underpaint_{operation.name}", f"{operation.label}...", "filter")
             action.setToolTip(operation.help)
             action.triggered.connect(partial(_open, operation))
+        action = window.createAction("underpaint_panel", PANEL_LABEL, "filter")
+        action.setToolTip(PANEL_HELP)
+        action.triggered.connect(show_docker)
+
+
+class Docker(DockWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("Underpaint")
+
+    def canvasChanged(self, canvas: Any) -> None:
+        if canvas and canvas.view() and self.widget() is None:
+            from underpaint_krita.studio import fill
+
+            fill(self)
 
 
 def register() -> None:
     Krita.instance().addExtension(Underpaint(Krita.instance()))
+    place = DockWidgetFactoryBase.DockPosition.DockRight
+    Krita.instance().addDockWidgetFactory(DockWidgetFactory(_DOCKER, place, Docker))
+
+
+def show_docker(checked: bool = False) -> None:
+    krita = Krita.instance()
+    window = krita.activeWindow()
+    docker = next(each for each in window.dockers() if each.objectName() == _DOCKER)
+    docker.show()
+    docker.raise_()
+    if not krita.readSetting(_DOCKER, "placed", ""):  # Krita would squeeze it under all the others
+        krita.writeSetting(_DOCKER, "placed", "true")
+        area, across = QtCore.Qt.DockWidgetArea.RightDockWidgetArea, QtCore.Qt.Orientation.Horizontal
+        window.qwindow().addDockWidget(area, docker, across)
+        window.qwindow().resizeDocks([docker], [_DOCKER_WIDTH], across)
 
 
 def _open(operation: Operation, checked: bool = False) -> None:
-    from underpaint_krita.widgets import open_dialog  # not at start-up, which it would slow
+    from underpaint_krita.widgets import open_dialog
 
     open_dialog(operation)

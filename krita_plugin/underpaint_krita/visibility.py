@@ -9,6 +9,7 @@ from typing import Any
 
 from krita import Krita
 
+from underpaint_krita import nodes
 from underpaint_krita.qt import QtCore
 
 _WATCH_MILLISECONDS = 100
@@ -17,13 +18,13 @@ _WATCH_MILLISECONDS = 100
 @dataclass
 class _Replacement:
     document: Any
-    stack_id: Any
+    stack_ids: list[Any]  # the group, and any layer that it was flattened to
     source_ids: list[Any]
     present: bool = False
 
     @property
     def outdated(self) -> bool:
-        return (self.document.nodeByUniqueID(self.stack_id) is not None) != self.present
+        return any(map(self.document.nodeByUniqueID, self.stack_ids)) != self.present
 
     def follow(self) -> None:
         if not self.outdated:
@@ -40,10 +41,16 @@ _timer = QtCore.QTimer()
 
 def hide_while_present(document: Any, stack: Any, sources: list[Any]) -> None:
     document.waitForDone()
-    replacement = _Replacement(document, stack.uniqueId(), [node.uniqueId() for node in sources if node.visible()])
+    replacement = _Replacement(document, [stack.uniqueId()], [each.uniqueId() for each in sources if each.visible()])
     replacement.follow()
     _replacements.append(replacement)
     _timer.start(_WATCH_MILLISECONDS)
+
+
+def hand_over(stack_id: Any, successor: Any) -> None:
+    for each in _replacements:
+        if stack_id in each.stack_ids:
+            each.stack_ids.append(successor.uniqueId())
 
 
 def _watch() -> None:
@@ -52,8 +59,7 @@ def _watch() -> None:
     if not _replacements:
         _timer.stop()
     for each in _replacements:
-        if each.outdated and each.document.tryBarrierLock():  # a redraw would cut a stroke short
-            each.document.unlock()
+        if each.outdated and nodes.is_idle(each.document):
             each.follow()
 
 

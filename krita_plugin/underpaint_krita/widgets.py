@@ -1,19 +1,22 @@
 """An operation's dialog, in Qt."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from krita import Krita
 
 from underpaint_client.client import Client
 from underpaint_client.dialog import PREVIEW_PANELS, PREVIEW_SIZE, TICK_MILLISECONDS, Controller
-from underpaint_client.launcher import Installation
+from underpaint_client.widgets import Field
 from underpaint_client.workflow import Panel
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.operations import Operation
 from underpaint_common.options import Option, Value
 from underpaint_krita.canvas import KritaSource
-from underpaint_krita.qt import QtCore, QtGui, QtWidgets
+from underpaint_krita.extension import show_docker
+from underpaint_krita.qt import QtCore, QtWidgets
+from underpaint_krita.studio import shared_client
+from underpaint_krita.toolkit import field_for, pixmap
 
 _Qt, _Buttons = QtCore.Qt, QtWidgets.QDialogButtonBox.StandardButton
 
@@ -27,16 +30,11 @@ def open_dialog(operation: Operation) -> None:
     try:
         if document is None:
             raise UnderpaintError("Open a picture first.")
-        dialog = _Dialog(window, _client(), operation, document)
+        dialog = _Dialog(window, shared_client(), operation, document)
         _open_dialogs.add(dialog)
         dialog.open()
     except UnderpaintError as error:
         QtWidgets.QMessageBox.information(window, operation.label, str(error))
-
-
-@cache
-def _client() -> Client:
-    return Client(Installation.of_plugin())
 
 
 class _Dialog(QtWidgets.QDialog):
@@ -76,9 +74,8 @@ class _Dialog(QtWidgets.QDialog):
         while grid.count():
             grid.takeAt(0).widget().deleteLater()
         for column, panel in enumerate(panels):
-            layout = panel.width, panel.height, 3 * panel.width, QtGui.QImage.Format.Format_RGB888
             picture = QtWidgets.QLabel()
-            picture.setPixmap(QtGui.QPixmap.fromImage(QtGui.QImage(panel.pixels, *layout)))
+            picture.setPixmap(pixmap(panel))
             for row, widget in enumerate((picture, QtWidgets.QLabel(panel.caption))):
                 grid.addWidget(widget, row, column, _Qt.AlignmentFlag.AlignCenter)
 
@@ -96,37 +93,14 @@ class _Dialog(QtWidgets.QDialog):
     def finish(self) -> None:
         _last_values[self._operation.name] = self._controller.values
         self.accept()
+        show_docker()
 
     def _add_field(self, option: Option) -> None:
-        value, change = self._controller.values[option.name], partial(self._controller.change, option.name)
-        if option.kind is bool:
-            field = QtWidgets.QCheckBox(option.label, checked=value)
-            field.toggled.connect(change)
-        else:
-            field = QtWidgets.QSpinBox() if option.kind is int else QtWidgets.QDoubleSpinBox()
-            field.setRange(option.kind(option.low), option.kind(option.high))
-            field.setSingleStep(option.step)
-            field.setSpecialValueText("Automatic" if option.automatic else "")
-            field.setValue(value)
-            field.valueChanged.connect(change)
-        field.setObjectName(option.name)
-        field.setToolTip(option.help)
-        row = _with_slider(field, option) if option.kind is float else field
-        self._form.layout().addRow("" if option.kind is bool else option.label, row)
+        described = Field(option, partial(self._controller.change, option.name))
+        described.set(self._controller.values[option.name])
+        self._form.layout().addRow("" if option.kind is bool else option.label, field_for(described))
 
     def _stop(self) -> None:
         self._timer.stop()
         self._controller.close()
         _open_dialogs.discard(self)
-
-
-def _with_slider(field: Any, option: Option) -> Any:
-    slider = QtWidgets.QSlider(_Qt.Orientation.Horizontal)
-    slider.setRange(round(option.low / option.step), round(option.high / option.step))
-    slider.setValue(round(field.value() / option.step))
-    slider.valueChanged.connect(lambda steps: field.setValue(steps * option.step))
-    field.valueChanged.connect(lambda value: slider.setValue(round(value / option.step)))
-    row = QtWidgets.QHBoxLayout()
-    row.addWidget(slider)
-    row.addWidget(field)
-    return row

@@ -30,4 +30,6 @@ def editor(running, request):
     running.machine.screenshot().save(running.machine.folder / f"{request.node.name}.png", compress_level=1)
     if running.dialog():
         running.dismiss()
+    if running.panel_window():
+        running.panel("close")
     running.call("close_all")

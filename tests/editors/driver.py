@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 import zipfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -14,28 +14,41 @@ import numpy as np
 from servers import COMMAND, wait_until
 from underpaint.encoding import convert
 from underpaint.files import images
+from underpaint_common.connection import find_server
 from underpaint_installer import editors, plugins, steps
 
 _INSIDE = Path(__file__).with_name("inside")
 _DIALOG = "^Decompose Style"
+_GIMP_ENTRIES = ("Decompose Style...", "Underpaint Panel")  # the last in its Filters menu
 
 
 class Editor:
     def __init__(self, machine, name):
         self.machine, self.name = machine, name
+        self.process = ExitStack()
         self.mailbox = machine.folder / f"{name}-mail"
         self.mailbox.mkdir(exist_ok=True)
+        (machine.folder / f"{name}-panel-mail").mkdir(exist_ok=True)
+
+    def restart(self):
+        self.process.close()
+        arguments = ["--nosplash"]
+        if self.name == "gimp":
+            arguments = ["--no-splash", "--new-instance", *gimp_batch(self.machine, f"serve({str(self.mailbox)!r})")]
+        self.process.enter_context(self.machine.started(self.name, *arguments))
+        self.call("close_all")
+
+    def kill_server(self):
+        """The one that this editor's plug-in started."""
+        self.call("kill", find_server(self.machine.home).pid)
 
     def call(self, function, *arguments):
         """A function of `inside/in_gimp.py` or `inside/in_krita.py`."""
-        (self.mailbox / "request.draft").write_text(json.dumps([function, arguments], default=str), "utf-8")
-        (self.mailbox / "request.draft").rename(self.mailbox / "request.json")
-        reply = self.mailbox / "reply.json"
-        wait_until(reply.exists, f"{self.name} to answer {function}", 120)
-        answer = json.loads(reply.read_text("utf-8"))
-        reply.unlink()
-        assert "error" not in answer, answer["error"]
-        return answer["value"]
+        return _ask(self.mailbox, function, arguments)
+
+    def panel(self, function, *arguments):
+        """A function of `inside/in_gtk.py` or `inside/in_qt.py`. In GIMP the panel is a process of its own."""
+        return _ask(self.machine.folder / f"{self.name}-panel-mail", function, arguments)
 
     def open(self, *layers):
         """Each layer is (name, pixels, XML attributes), or (name, [layers], attributes). The last sets the size."""
@@ -52,7 +65,9 @@ class Editor:
     def canvas(self):
         """Premultiplied, in levels of 0 to 255 whatever the depth."""
         path = self.mailbox / "canvas.raw"
-        layout = self.call("canvas", path)
+        return self._levels(path, self.call("canvas", path))
+
+    def _levels(self, path, layout):
         pixels = convert(np.fromfile(path, layout["dtype"]).reshape(layout["shape"]), np.dtype(np.float32))
         return np.dstack([pixels[..., :-1] * pixels[..., -1:], pixels[..., -1:]]) * 255
 
@@ -63,18 +78,37 @@ class Editor:
         return self.machine.xdotool("search", "--onlyvisible", "--name", _DIALOG)
 
     def open_dialog(self):
-        """Through the real menu."""
-        self.focus()
-        if self.name == "gimp":
-            self._open_menu("key", "alt+r")
-            self.keys("End", "Return")  # ours is the last entry
-        else:
-            menu, entry = self.call("menu_places", "Decompose Style...")
-            self._open_menu("mousemove", *menu, "sleep", 0.2, "click", 1)
-            self.machine.xdotool("mousemove", *entry, "sleep", 0.2, "click", 1)
+        self._pick("Decompose Style...")
         self.machine.xdotool("windowactivate", "--sync", wait_until(self.dialog, "the dialog", 30))
         if self.name == "krita":
             self.call("collect_garbage")  # which a dialog must survive
+
+    def open_panel(self):
+        self._pick("Underpaint Panel")
+        self.settle()
+
+    def panel_window(self):
+        return self.machine.xdotool("search", "--onlyvisible", "--name", "^Underpaint Panel")
+
+    def settle(self, seconds=0.8):
+        """Until the plug-in has had nothing to do for longer than it takes to notice a change."""
+        time.sleep(seconds)
+        wait_until(lambda: self.panel("idle_seconds") > seconds, "the plug-in to finish", 60)
+
+    def press(self, *words):
+        self.panel("press", *words)
+        self.settle()
+
+    def stroke(self, *points, release=True):
+        """With the real mouse, through points on the screen."""
+        (x, y), *rest = points
+        moves = [word for point in rest for word in ("mousemove", *point, "sleep", 0.02)]
+        self.machine.xdotool("mousemove", x, y, "sleep", 0.1, "mousedown", 1, *moves, *(["mouseup", 1] * release))
+
+    def pixels(self, name):
+        """A layer's own, in levels."""
+        path = self.mailbox / "layer.raw"
+        return self._levels(path, self.call("pixels", name, path))
 
     def accept(self):
         self.keys("Return")
@@ -97,6 +131,17 @@ class Editor:
         self.focus()
         self.keys("ctrl+y" if self.name == "gimp" else "ctrl+shift+z")
 
+    def _pick(self, entry):
+        """From the real Filters menu."""
+        self.focus()
+        if self.name == "gimp":
+            self._open_menu("key", "alt+r")
+            self.keys("End", *["Up"] * _GIMP_ENTRIES[::-1].index(entry), "Return")
+        else:
+            menu, place = self.call("menu_places", entry)
+            self._open_menu("mousemove", *menu, "sleep", 0.2, "click", 1)
+            self.machine.xdotool("mousemove", *place, "sleep", 0.2, "click", 1)
+
     def _open_menu(self, *action):
         """A busy editor can miss the input, so repeat it until a new window shows."""
 
@@ -109,7 +154,8 @@ class Editor:
     def focus(self):
         time.sleep(0.5)  # both editors update their menus a moment after the document changes
         windows = self.machine.xdotool("search", "--onlyvisible", "--class", self.name).split()
-        self.machine.xdotool("windowactivate", "--sync", windows[-1])
+        main = [each for each in windows if each != self.panel_window()][-1]
+        self.machine.xdotool("windowactivate", "--sync", main)
 
 
 def install_plugins(machine):
@@ -119,6 +165,9 @@ def install_plugins(machine):
     version = machine.run("gimp", "--version").stdout.split()[-1]
     gimp = machine.folder / ".config" / "GIMP" / version.rpartition(".")[0]
     plugins.add_to_gimp(gimp, payload)
+    launcher = gimp / "plug-ins" / "underpaint" / "underpaint.py"
+    hook = f"import sys; sys.path.append({str(machine.folder / 'inside')!r}); import in_gtk\nmain()"
+    launcher.write_text(launcher.read_text().replace("main()", hook))
     quiet = f'(config-version "{version}")\n(show-welcome-dialog no)\n(check-updates no)\n'
     (gimp / "gimprc").write_text(quiet)
 
@@ -141,12 +190,20 @@ def gimp_batch(machine, code):
 @contextmanager
 def running_editor(machine, name):
     editor = Editor(machine, name)
-    arguments = ["--nosplash"]
-    if name == "gimp":
-        arguments = ["--no-splash", "--new-instance", *gimp_batch(machine, f"serve({str(editor.mailbox)!r})")]
-    with machine.started(name, *arguments):
-        editor.call("close_all")
+    with editor.process:
+        editor.restart()
         yield editor
+
+
+def _ask(mailbox, function, arguments):
+    (mailbox / "request.draft").write_text(json.dumps([function, arguments], default=str), "utf-8")
+    (mailbox / "request.draft").rename(mailbox / "request.json")
+    reply = mailbox / "reply.json"
+    wait_until(reply.exists, f"an answer to {function} in {mailbox.name}", 120)
+    answer = json.loads(reply.read_text("utf-8"))
+    reply.unlink()
+    assert "error" not in answer, answer["error"]
+    return answer["value"]
 
 
 def _add_layers(parent, layers, archive):

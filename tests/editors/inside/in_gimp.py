@@ -19,7 +19,7 @@ def serve(mailbox):
 
 
 def image():
-    return Gimp.get_images()[-1]
+    return displays[-1][1] if displays else Gimp.get_images()[-1]
 
 
 def layer(name):
@@ -33,9 +33,13 @@ def open_file(path):
 
 def close_all():
     while displays:
-        display, opened = displays.pop()
-        opened.clean_all()
-        display.delete()
+        close_last()
+
+
+def close_last():
+    display, opened = displays.pop()
+    opened.clean_all()
+    display.delete()
 
 
 def save(path):
@@ -70,12 +74,58 @@ def top_level_count():
 
 def canvas(path):
     """Writes RGBA floats, and returns their shape."""
-    width, height = image().get_width(), image().get_height()
     shown = Gimp.Layer.new_from_visible(image(), image(), "shown")
-    whole = Gegl.Rectangle.new(0, 0, width, height)
-    Path(path).write_bytes(shown.get_buffer().get(whole, 1.0, "R'G'B'A float", Gegl.AbyssPolicy.NONE))
+    layout = _dump(shown, path)
     shown.delete()
+    return layout
+
+
+def pixels(name, path):
+    return _dump(layer(name), path)
+
+
+def _dump(drawable, path):
+    width, height, (_, x, y) = image().get_width(), image().get_height(), drawable.get_offsets()
+    whole = Gegl.Rectangle.new(-x, -y, width, height)
+    Path(path).write_bytes(drawable.get_buffer().get(whole, 1.0, "R'G'B'A float", Gegl.AbyssPolicy.NONE))
     return {"shape": [height, width, 4], "dtype": "float32"}
+
+
+def active():
+    return image().get_selected_layers()[0].get_name()
+
+
+def set_color(red, green, blue):
+    Gimp.context_set_foreground(Gegl.Color.new(f"#{red:02x}{green:02x}{blue:02x}"))
+
+
+def crop(x, y, width, height):
+    image().crop(width, height, x, y)
+    Gimp.displays_flush()
+
+
+def scale(width, height):
+    image().scale(width, height)
+    Gimp.displays_flush()
+
+
+def rename(name, new_name):
+    layer(name).set_name(new_name)
+
+
+def duplicate(name):
+    image().insert_layer(layer(name).copy(), layer(name).get_parent(), 0)
+    Gimp.displays_flush()
+
+
+def selection_size():
+    _, _, left, top, right, bottom = Gimp.Selection.bounds(image())
+    return [right - left, bottom - top]
+
+
+def deselect():
+    Gimp.Selection.none(image())
+    Gimp.displays_flush()
 
 
 def show(name, visible):
@@ -111,14 +161,24 @@ def add_effect(name):
     Gimp.displays_flush()
 
 
-def lock(name):
-    layer(name).set_lock_content(True)
-    layer(name).set_lock_position(True)
-    layer(name).set_lock_visibility(True)
+def lock(name, locked=True):
+    layer(name).set_lock_content(locked)
+    layer(name).set_lock_position(locked)
+    layer(name).set_lock_visibility(locked)
+
+
+def nudge(name, x, y):
+    """By one level of green."""
+    buffer, where = layer(name).get_buffer(), Gegl.Rectangle.new(x, y, 1, 1)
+    pixel = bytearray(buffer.get(where, 1.0, "R'G'B'A u8", Gegl.AbyssPolicy.NONE))
+    pixel[1] += 1
+    buffer.set(where, "R'G'B'A u8", bytes(pixel))
+    buffer.flush()
 
 
 def delete(name):
     image().remove_layer(layer(name))
+    Gimp.displays_flush()
 
 
 def script(options):

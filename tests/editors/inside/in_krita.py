@@ -3,9 +3,11 @@
 import gc
 from pathlib import Path
 
+import in_qt
 import remote
-from krita import InfoObject, Krita, Selection
+from krita import InfoObject, Krita, ManagedColor, Selection
 from PyQt5.QtCore import QTimer
+from PyQt5.QtGui import QColor
 from PyQt5.QtWidgets import QApplication, QLabel
 
 DROP_SHADOW = """<asl><node type="Descriptor" name="" classId="null">
@@ -15,6 +17,7 @@ DROP_SHADOW = """<asl><node type="Descriptor" name="" classId="null">
 
 app = Krita.instance()
 timer = QTimer(timeout=lambda: app.activeWindow() and remote.answer(Path.home() / "krita-mail", globals()))
+timer.timeout.connect(in_qt.answer)
 timer.start(20)
 
 
@@ -29,10 +32,15 @@ def open_file(path):
 
 
 def close_all():
-    for document in app.documents():
-        document.waitForDone()
-        document.setModified(False)
-        document.close()
+    for _ in app.documents():
+        close_last()
+
+
+def close_last():
+    document = app.documents()[-1]
+    document.waitForDone()
+    document.setModified(False)
+    document.close()
 
 
 def save(path):
@@ -71,11 +79,51 @@ def top_level_count():
 
 def canvas(path):
     """Writes the document's own pixels, alpha last, and returns their shape."""
+    return _dump(app.activeDocument().pixelData, app.activeDocument().colorDepth(), path)
+
+
+def pixels(name, path):
+    return _dump(layer(name).projectionPixelData, layer(name).colorDepth(), path)
+
+
+def _dump(read, depth, path):
     document = app.activeDocument()
     document.waitForDone()
-    Path(path).write_bytes(bytes(document.pixelData(0, 0, document.width(), document.height())))
-    dtype = {"U8": "uint8", "U16": "uint16", "F32": "float32"}[document.colorDepth()]
+    Path(path).write_bytes(read(0, 0, document.width(), document.height()).data())
+    dtype = {"U8": "uint8", "U16": "uint16", "F32": "float32"}[depth]
     return {"shape": [document.height(), document.width(), -1], "dtype": dtype}
+
+
+def active():
+    return app.activeDocument().activeNode().name()
+
+
+def set_color(red, green, blue):
+    app.activeWindow().activeView().setForeGroundColor(ManagedColor.fromQColor(QColor(red, green, blue)))
+
+
+def crop(x, y, width, height):
+    app.activeDocument().crop(x, y, width, height)
+
+
+def scale(width, height):
+    app.activeDocument().scaleImage(width, height, 72, 72, "Bicubic")
+
+
+def rename(name, new_name):
+    layer(name).setName(new_name)
+
+
+def duplicate(name):
+    layer(name).parentNode().addChildNode(layer(name).duplicate(), None)
+
+
+def selection_size():
+    return [app.activeDocument().selection().width(), app.activeDocument().selection().height()]
+
+
+def deselect():
+    app.action("deselect").trigger()
 
 
 def show(name, visible):
@@ -116,8 +164,15 @@ def convert_layer(name):
     app.activeDocument().refreshProjection()
 
 
-def lock(name):
-    layer(name).setLocked(True)
+def lock(name, locked=True):
+    layer(name).setLocked(locked)
+
+
+def nudge(name, x, y):
+    """By one level of green."""
+    pixel = bytearray(layer(name).pixelData(x, y, 1, 1).data())
+    pixel[1] += 1
+    layer(name).setPixelData(bytes(pixel), x, y, 1, 1)
 
 
 def delete(name):

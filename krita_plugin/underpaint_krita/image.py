@@ -1,0 +1,232 @@
+"""An open Krita document, as live editing sees it."""
+
+from __future__ import annotations
+
+import struct
+from typing import Any
+
+from krita import Krita, Selection
+
+from underpaint_client.live import notes
+from underpaint_client.live.host import Glance, Image, Layer
+from underpaint_common import stack
+from underpaint_common.geometry import Box
+from underpaint_common.protocol import PixelFormat
+from underpaint_krita import history, nodes, visibility
+from underpaint_krita.qt import QtCore
+
+_PACKING = {"uint8": ("B", 255), "uint16": ("H", 65535), "float16": ("e", 0), "float32": ("f", 0)}
+
+
+class KritaEditor:
+    def images(self) -> list[Image]:
+        """Without scratch documents, which have no view."""
+        found = (KritaImage(document) for view in Krita.instance().views() if (document := view.document()))
+        return list({image.id: image for image in found}.values())
+
+    def active_image(self) -> str:
+        document = Krita.instance().activeDocument()
+        return KritaImage(document).id if document else ""
+
+
+class KritaLayer:
+    def __init__(self, node: Any) -> None:
+        self.id, self.native = node.uniqueId().toString(), node
+
+    def name(self) -> str:
+        return str(self.native.name())
+
+    def children(self) -> list[Layer]:
+        return [KritaLayer(each) for each in reversed(self.native.childNodes()) if not nodes.is_mask(each)]
+
+    def is_group(self) -> bool:
+        return bool(self.native.type() == "grouplayer")
+
+    def box(self) -> Box:
+        return nodes.box_of(self.native)
+
+    def pixel_format(self) -> PixelFormat:
+        return nodes.Space.of(self.native).pixel_format
+
+    def is_visible(self) -> bool:
+        return bool(self.native.visible() and self.native.opacity())
+
+    def is_locked(self) -> bool:
+        node = self.native
+        while node and not node.locked():
+            node = node.parentNode()
+        return node is not None
+
+    def blends_normally(self) -> bool:
+        return bool(self.native.blendingMode() == "normal")
+
+    def is_plain(self, box: Box) -> bool:
+        node = self.native
+        if node.type() != "paintlayer" or node.childNodes() or node.inheritAlpha() or not self.blends_normally():
+            return False
+        return bool(node.visible() and node.opacity() == 255)
+
+    def glance(self) -> Glance:
+        """Krita hands out the very same thumbnail until anything at all is written to the layer."""
+        return Glance(b"%d" % self.native.thumbnail(2, 2).cacheKey())
+
+    def read(self, box: Box) -> bytes:
+        return bytes(self.native.projectionPixelData(*box).data())
+
+    def write(self, box: Box, pixels: bytes) -> None:
+        self.native.setPixelData(pixels, *box)
+
+
+class KritaImage:
+    def __init__(self, document: Any) -> None:
+        self.id, self.native = document.rootNode().uniqueId().toString(), document
+
+    def name(self) -> str:
+        return str(QtCore.QFileInfo(self.native.fileName()).fileName() or self.native.name())
+
+    def is_open(self) -> bool:
+        return self.native in Krita.instance().documents()
+
+    def is_busy(self) -> bool:
+        return not nodes.is_idle(self.native)
+
+    def pixel_format(self) -> PixelFormat:
+        return nodes.Space.of(self.native).pixel_format
+
+    def layers(self) -> list[Layer]:
+        return KritaLayer(self.native.rootNode()).children()
+
+    def active_layer(self) -> str | None:
+        node = self.native.activeNode()
+        return KritaLayer(node).id if node else None
+
+    def activate(self, layer: Any) -> None:
+        self.native.setActiveNode(layer.native)
+
+    def redraw(self, unseen: list[Any]) -> None:
+        """Krita can only redraw everything, hidden groups too. It is five times as quick while those are empty."""
+        idle = [child for group in unseen for child in group.native.childNodes() if child.visible()]
+        for node in idle:
+            node.setVisible(False)
+        self.native.refreshProjection()
+        for node in idle:
+            node.setVisible(True)
+
+    def read_notes(self) -> str:
+        return str(self.native.annotation(notes.NAME).data(), "ascii", "replace")
+
+    def write_notes(self, text: str) -> None:
+        self.native.setAnnotation(notes.NAME, "What Underpaint last drew", text.encode())
+
+    def foreground(self) -> bytes:
+        color, pixel_format = Krita.instance().activeWindow().activeView().foregroundColor(), self.pixel_format()
+        color.setColorSpace(*nodes.Space.of(self.native))
+        code, top = _PACKING[pixel_format.sample]
+        values = [round(each * top) if top else each for each in [*color.components()[:-1], 1.0]]
+        return struct.pack(f"<{len(values)}{code}", *values)
+
+    def selection_box(self) -> Box | None:
+        found = self.native.selection()
+        box = Box(found.x(), found.y(), found.width(), found.height()) if found else None
+        return box if box and box.area else None
+
+    def read_selection(self, box: Box) -> bytes:
+        found = self.native.selection()
+        return bytes(found.pixelData(*box).data()) if found else bytes(box.area)
+
+    def select(self, box: Box, pixels: bytes) -> None:
+        selection = Selection()
+        selection.setPixelData(pixels, *box)
+        self.native.setSelection(selection)
+
+    def change(self, label: str, controls: Any) -> KritaChange:
+        return KritaChange(self.native, controls.native)
+
+    def new_layer(self, name: str, box: Box) -> KritaLayer:
+        return KritaLayer(self.native.createNode(name, "paintlayer"))
+
+    def insert(self, layer: Any, above: Any) -> None:
+        above.native.parentNode().addChildNode(layer.native, above.native)
+
+    def flatten(self, group: Any, name: str) -> None:
+        """Only Krita's own command does this in one undo step."""
+        parent, index, stack_id = group.native.parentNode(), group.native.index(), group.native.uniqueId()
+        self.native.setActiveNode(group.native)
+        Krita.instance().action("flatten_layer").trigger()
+        self.native.waitForDone()
+        flat = parent.childNodes()[index]
+        flat.setName(name)
+        visibility.hand_over(stack_id, flat)
+
+    def keep_copy(self, layer: Any, name: str) -> None:
+        """The original becomes the copy, since the artist's undo steps belong to it."""
+        original = layer.native
+        nodes.replace(self.native, original, original, original.duplicate())
+        original.setName(name)
+        original.setVisible(False)
+
+    def reclaim(self, layer: Any) -> None:
+        """A write would corrupt the undo steps that the layer has."""
+        nodes.replace(self.native, layer.native, layer.native.duplicate())
+
+    def supply(self, group: Any, planned: stack.Layer, box: Box, position: int) -> None:
+        children = group.native.childNodes()
+        children.insert(max(0, len(children) - position), self._created(planned))
+        nodes.rearrange(self.native, group.native, children)
+
+    def set_blend(self, layer: Any, planned: stack.Layer) -> None:
+        old, box = layer.native, layer.box()
+        if old.childNodes():  # the artist has masked it, and so made it their own
+            return
+        new = self._created(planned, nodes.Space.of(old))
+        new.setPixelData(old.pixelData(*box), *box)
+        new.setOpacity(old.opacity())
+        new.setVisible(old.visible())
+        nodes.replace(self.native, old, new)
+
+    def _created(self, planned: stack.Layer, space: nodes.Space | None = None) -> Any:
+        scratch = nodes.scratch_document(space or nodes.Space.of(self.native))
+        try:
+            node = nodes.create(scratch, planned, {})
+            scratch.waitForDone()
+            return node.duplicate()
+        finally:
+            nodes.discard(scratch)
+
+
+class KritaChange:
+    """All is done to a copy of Controls. Copies share their pixels until these are written."""
+
+    def __init__(self, document: Any, controls: Any) -> None:
+        self._document, self._original, self._copy = document, controls, controls.duplicate()
+        pairs = zip(nodes.walk(controls), nodes.walk(self._copy), strict=True)
+        self._twins = {KritaLayer(original).id: copy for original, copy in pairs}
+
+    def rewrite(self, layer: Layer) -> KritaLayer:
+        return KritaLayer(self._twins[str(layer.id)])
+
+    def add(self, group: Layer, name: str, box: Box) -> KritaLayer:
+        twin, new = self._twins[str(group.id)], self._document.createNode(name, "paintlayer")
+        nodes.arrange(twin, [*twin.childNodes(), new])
+        return KritaLayer(new)
+
+    def cover(self, layer: Layer, inner_name: str, name: str, box: Box) -> KritaLayer:
+        twin, new = self._twins[str(layer.id)], self._document.createNode(name, "paintlayer")
+        parent, group = twin.parentNode(), self._document.createNode(twin.name(), "grouplayer")
+        nodes.arrange(parent, [group if each == twin else each for each in parent.childNodes()])
+        twin.setName(inner_name)
+        twin.setVisible(True)
+        twin.setOpacity(255)
+        group.setChildNodes([twin, new])
+        return KritaLayer(new)
+
+    def rename_controls(self, name: str) -> None:
+        self._copy.setName(name)
+
+    def commit(self, activate: Any = None) -> None:
+        history.replace_undoably(self._document, self._original, self._copy)
+        if activate:
+            nodes.activate_soon(self._document, activate.native)
+
+    def close(self) -> None:
+        """An unused copy is simply forgotten."""

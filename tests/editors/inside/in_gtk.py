@@ -1,0 +1,78 @@
+"""What tests can do to the widgets of GIMP's panel, whose process loads this. `in_qt` has the same functions."""
+
+import sys
+from pathlib import Path
+
+import remote
+from gi.repository import GLib
+
+activity = remote.Activity()
+idle_seconds = activity.idle_seconds
+
+
+def press(text, about=""):
+    button = _button(text, about)
+    assert button.is_sensitive(), f"{text} is disabled"
+    button.clicked()
+
+
+def place(text, about=""):
+    button = _button(text, about)
+    _, x, y = button.get_window().get_origin()
+    box = button.get_allocation()
+    return [x + box.x + box.width // 2, y + box.y + box.height // 2]
+
+
+def slide(label, value):
+    next(each for each in _widgets("Scale") if each.get_accessible().get_name() == label).set_value(value)
+
+
+def choose(item):
+    box, index = next(
+        (box, index) for box in _widgets("ComboBoxText") for index, row in enumerate(box.get_model()) if row[0] == item
+    )
+    box.set_active(index)
+
+
+def enter(text):
+    next(_widgets("Entry")).set_text(text)
+
+
+def turn_to(page):
+    next(_widgets("Notebook")).set_current_page(page)
+
+
+def texts():
+    return [each.get_text() for each in _widgets("Label") if each.get_visible()]
+
+
+def close():
+    _window().close()
+
+
+def _button(text, about):
+    return next(each for each in _widgets("Button") if each.get_label() == text and about in each.get_tooltip_text())
+
+
+def _window():
+    gtk = sys.modules.get("gi.repository.Gtk")
+    return gtk and next((each for each in gtk.Window.list_toplevels() if each.get_title() == "Underpaint Panel"), None)
+
+
+def _widgets(kind, parent=None):
+    gtk = sys.modules["gi.repository.Gtk"]
+    for child in (parent or _window()).get_children():
+        if isinstance(child, getattr(gtk, kind)):
+            yield child
+        if isinstance(child, gtk.Container):
+            yield from _widgets(kind, child)
+
+
+def _answer():
+    if activity.studio or _window():
+        activity.watch()
+        remote.answer(Path.home() / "gimp-panel-mail", globals())
+    return True
+
+
+GLib.timeout_add(20, _answer)

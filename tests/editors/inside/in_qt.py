@@ -1,0 +1,63 @@
+"""What tests can do to the widgets of Krita's docker. `in_gtk` has the same functions."""
+
+from pathlib import Path
+
+import remote
+from krita import Krita
+from PyQt5 import QtWidgets
+
+activity = remote.Activity()
+idle_seconds = activity.idle_seconds
+
+
+def press(text, about=""):
+    button = _button(text, about)
+    assert button.isEnabled(), f"{text} is disabled"
+    button.click()
+
+
+def place(text, about=""):
+    button = _button(text, about)
+    point = button.mapToGlobal(button.rect().center())
+    return [point.x(), point.y()]
+
+
+def slide(label, value):
+    next(each for each in _widgets("QAbstractSpinBox") if each.accessibleName() == label).setValue(value)
+
+
+def choose(item):
+    next(box for box in _widgets("QComboBox") if box.findText(item) >= 0).setCurrentText(item)
+
+
+def enter(text):
+    next(each for each in _widgets("QLineEdit") if each.placeholderText()).setText(text)
+
+
+def turn_to(page):
+    _widgets("QTabWidget")[0].setCurrentIndex(page)
+
+
+def texts():
+    return [each.text() for each in _widgets("QLabel") if not each.isHidden()]
+
+
+def close():
+    _docker().close()
+
+
+def answer():
+    activity.watch()
+    remote.answer(Path.home() / "krita-panel-mail", globals())
+
+
+def _button(text, about):
+    return next(each for each in _widgets("QAbstractButton") if each.text() == text and about in each.toolTip())
+
+
+def _docker():
+    return next(each for each in Krita.instance().dockers() if each.objectName() == "underpaint")
+
+
+def _widgets(kind):
+    return _docker().widget().findChildren(getattr(QtWidgets, kind))
