@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,11 +11,14 @@ import underpaint
 from servers import COMMAND
 from underpaint_server import cli
 
+BOX = (30, 90, 20, 20)
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Runs in a folder that holds one.png, and gives the status and the lines of both streams."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UNDERPAINT_HOME", str(tmp_path / "home"))
     Image.fromarray(pictures.photo()).save("one.png")
 
     def run(line):
@@ -69,6 +73,17 @@ def test_in_a_batch_one_bad_file_does_not_stop_the_rest(run, tmp_path):
         ("render one.ora -o out.png --scale gloss=2", "relief_specular"),
         ("render one.ora -o out.png --scale contrast=-1", "range"),
         ("render one.ora -o out.png --mask contrast=missing.png", "missing.png"),
+        ("render one.ora -o out.png --look dusk", "Flat poster"),
+        ("edit adjust one.ora -o one.ora --contrast 1", "also an input"),
+        ("edit adjust one.ora -o out.ora --contrast 2", "from -1 to 1"),
+        ("edit adjust one.ora -o out.kra", ".ora for a stack"),
+        ("edit fill one.ora -o one.png --select one.png --paint red", "also an input"),
+        ("edit fill one.ora -o out.png --select 1,2,3,4", "--paint"),
+        ("edit fill one.ora -o out.png --select 1,2,3 --paint red", "X,Y,WIDTH,HEIGHT"),
+        ("edit fill one.ora -o out.png --select missing.png --paint red", "missing.png"),
+        ("edit snap one.ora -o out.ora --select 1,2,3,4", ".png"),
+        ("extract shadows one.ora -o out.png", "shadows"),
+        ("looks save Soft --contrast 1", "already a look"),
     ],
 )
 def test_a_failure_is_one_line_and_changes_nothing(run, document, tmp_path, line, cause):
@@ -90,9 +105,51 @@ def test_an_unexpected_failure_is_one_line_here_but_a_traceback_in_an_editor():
     )
 
 
-def test_help_does_not_load_torch():
+@pytest.mark.parametrize(("command", "flag"), [("decompose", "--line-sensitivity"), ("edit recolor", "--tolerance")])
+def test_help_does_not_load_torch(command, flag):
     ran = subprocess.run(
-        [COMMAND[0], "-X", "importtime", *COMMAND[1:], "decompose", "--help"], capture_output=True, text=True
+        [COMMAND[0], "-X", "importtime", *COMMAND[1:], *command.split(), "--help"], capture_output=True, text=True
     )
-    assert "--line-sensitivity" in ran.stdout
+    assert flag in ran.stdout
     assert "click" in ran.stderr and "torch" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "same"),
+    [
+        ("adjust --look soft --contrast 0 --light 30", lambda it: it.with_look("Soft", contrast=0, light=30)),
+        ("fill --select 30,90,20,20 --paint teal --amount 0.5", lambda it: it.fill(BOX, "teal", amount=0.5)),
+        ("recolor --select 30,90,20,20 --paint #2050c0", lambda it: it.recolor(BOX, "#2050c0")),
+        ("match_colors --select 30,90,20,20 --reference 0,0,9,9", lambda it: it.match_colors(BOX, (0, 0, 9, 9))),
+        ("copy --select 30,90,20,20 --reference one.png", lambda it: it.copy_from("one.png", BOX)),
+        ("resegment --select 30,90,20,20 --source one.png", lambda it: it.resegment(BOX, "one.png")),
+    ],
+)
+def test_edit_writes_a_stack_or_a_picture(run, document, line, same):
+    document.save("a.ora")
+    for output in ("b.ora", "b.png"):
+        assert run(f"edit {line} a.ora -o {output}") == (0, [output], [])
+    expected = same(document)
+    assert np.array_equal(Image.open("b.png"), pictures.levels(expected.render()))
+    assert np.array_equal(underpaint.load("b.ora").render(), expected.render())
+    assert np.array_equal(underpaint.load("b.ora").abstraction, expected.abstraction)
+
+
+def test_snap_and_extract_write_pictures(run, document):
+    document.save("a.ora")
+    assert run("edit snap a.ora --select 30,90,20,20 -o snap.png")[0] == 0
+    assert np.array_equal(Image.open("snap.png"), document.snap(BOX) * 255)
+    assert run("extract flats a.ora --colors 5 -o flats.png")[0] == run("extract lines a.ora -o lines.png")[0] == 0
+    assert len(Image.open("flats.png").getcolors()) == 5 and Image.open("lines.png").mode == "RGBA"
+
+
+def test_a_saved_look_is_listed_and_rendered(run, document, tmp_path):
+    document.save("a.ora")
+    status, (path,), _ = run("looks save Dusk --contrast -0.5 --light 90")
+    assert status == 0 and Path(path).parent == tmp_path / "home" / "looks"
+    assert run("looks")[1][-1] == "Dusk: --contrast -0.5 --light 90"
+    assert run("render a.ora -o out.png --look dusk")[0] == 0
+    assert np.array_equal(Image.open("out.png"), pictures.levels(document.adjust(contrast=-0.5, light=90).render()))
+    Path(path).write_text("format = 1\ngloss = 1")
+    status, listed, (complaint,) = run("looks")
+    assert status == 1 and listed and path in complaint

@@ -108,6 +108,9 @@ def _read(path: Path) -> _Look:
         raise UnderpaintError(f"Cannot use {path}: it must begin with the line format = {FORMAT_VERSION}.")
     if not isinstance(name, str) or not _tidy(name):
         raise UnderpaintError(f'Cannot use {path}: its name must be text in quotes, like name = "Dusk".')
+    entries = {
+        key: int(value) if isinstance(value, float) and value.is_integer() else value for key, value in entries.items()
+    }
     try:
         return _Look(_tidy(name), _moved(entries), path)
     except UnderpaintError as error:

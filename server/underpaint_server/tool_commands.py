@@ -75,22 +75,23 @@ def _over_look(look: str | None, options: dict[str, Any]) -> dict[str, Any]:
     return looks.load(look, looks.default_folder()) | typed
 
 
-def _region_or_text(text: str) -> tuple[int, ...] | str:
-    rectangle = _RECTANGLE.fullmatch(text.strip("() "))
-    return tuple(map(int, rectangle.groups())) if rectangle else text
+def _region(text: str) -> tuple[int, ...] | str:
+    if rectangle := _RECTANGLE.fullmatch(text.strip("() ")):
+        return tuple(map(int, rectangle.groups()))
+    if not Path(text).exists():
+        raise click.BadParameter(f"{text!r} is neither X,Y,WIDTH,HEIGHT in whole pixels nor a file.")
+    return text
 
 
 def _command(tool: Tool) -> click.Command:
     def work(stack: Path, output: Path, device: str, look: str | None = None, **options: Any) -> None:
         texts = {name: text for name in (*tool.needs, *tool.takes) if (text := options.pop(name)) is not None}
+        inputs = {name: _region(text) if _INPUTS[name][1] == _REGION else text for name, text in texts.items()}
         tool.options.parse(options)
         as_stack = outputs.for_tool(stack, output, map(Path, texts.values()), may_be_stack=tool.gives == EDIT)
         import underpaint as engine
 
-        options = _over_look(look, options)
-        options |= {
-            name: _region_or_text(text) if _INPUTS[name][1] == _REGION else text for name, text in texts.items()
-        }
+        options = _over_look(look, options) | inputs
         document = engine.load(stack, device=device)
         with progress_bar(stack.name) as progress:
             if tool.gives == EDIT:

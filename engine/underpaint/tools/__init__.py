@@ -40,6 +40,8 @@ _WANTED = {
 def run(name: str, layers: Layers, inputs: Inputs, options: Mapping[str, Value], progress: Progress) -> Edit | Pixels:
     """An `Edit`, a selection [H, W, 1] in 8 bits, or a layer [H, W, 3 or 4] as the document would store it."""
     tool = named(name)
+    if options and not tool.options.declared():
+        raise UnderpaintError(f"{tool.label} has no options. Leave out {', '.join(options)}.")
     chosen = tool.options.parse(options)
     _check(tool, layers, inputs)
     result = _WORK[name](layers, inputs, chosen, progress.part(0, 1, tool.label))

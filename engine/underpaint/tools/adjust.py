@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 import numpy as np
-import torch
 
 from underpaint.encoding import Encoding, Pixels, is_flat, to_pixels
 from underpaint.filters import relief
@@ -14,13 +13,13 @@ from underpaint.layers import Layers
 from underpaint.progress import Progress
 from underpaint.tiling import tiles
 from underpaint.tools.edit import Edit, Inputs, blend, extent
+from underpaint.tools.workpiece import CPU
 from underpaint_common.filters import MASKS, Mask
 from underpaint_common.geometry import Box
 from underpaint_common.options import Options
 from underpaint_common.stack import Settings
 from underpaint_common.tools import LIGHT, SELECTION
 
-_CPU = torch.device("cpu")
 _HEIGHT = "relief_height"
 
 
@@ -50,10 +49,10 @@ def adjust(layers: Layers, inputs: Inputs, options: Options, progress: Progress)
 
 def _moved(pixels: Pixels, mask: Mask, amount: float, encoding: Encoding) -> Pixels:
     # As it is stored, or doubling would raise the untouched places by a level.
-    neutral = encoding.decode(encoding.flat_control(mask.neutral, 1, 1), _CPU)
+    neutral = encoding.decode(encoding.flat_control(mask.neutral, 1, 1), CPU)
 
     def move(stored: Pixels) -> Pixels:
-        values = encoding.decode(stored, _CPU)
+        values = encoding.decode(stored, CPU)
         if mask.is_drawing:
             values = neutral + (values - neutral) * (1 + amount)
         else:
@@ -78,7 +77,7 @@ def _mapped(pixels: Pixels, function: Callable[[Pixels], Pixels]) -> Pixels:
             return table.take(stored.view(np.uint16))
 
     mapped = np.empty(pixels.shape, pixels.dtype)
-    for box in tiles(pixels.shape[:2], _CPU, Progress()):
+    for box in tiles(pixels.shape[:2], CPU, Progress()):
         mapped[box.slices] = function(pixels[box.slices])
     return mapped
 

@@ -9,8 +9,9 @@ from underpaint.filters.relief import linear_shade
 from underpaint.fitting.height import fit_height
 from underpaint.layers import Layers
 from underpaint.progress import Progress
+from underpaint.tiling import bounds
 from underpaint.tools.edit import Edit, Inputs, as_weight, blend, extent
-from underpaint.tools.segments import Segments, touched
+from underpaint.tools.segments import touched
 from underpaint.tools.workpiece import CPU, SPREAD, feathered
 from underpaint_common.geometry import Box
 from underpaint_common.options import Options
@@ -18,71 +19,70 @@ from underpaint_common.stack import ABSTRACTION, ALPHA
 from underpaint_common.tools import REFERENCE, SELECTION
 
 _SEAM = 2  # times the scale
-_SPILL = 0.2
+_FRINGE = 0.2  # if no more than this share is left uncovered, the copy reaches beyond the reference instead
+_PERIOD = 48  # patches, after which a patchwork repeats
 _HEIGHT = "relief_height"
 
 
 def copy(layers: Layers, inputs: Inputs, options: Options, progress: Progress) -> Edit:
     """Shapes meet along the borders of segments, which the smoothing melts. All else is feathered."""
-    settings, encoding, seam = layers.settings, layers.encoding, _SEAM * layers.settings.scale
+    settings, encoding = layers.settings, layers.encoding
     target, reference = (
         each.within(each.box.grown(3 * SPREAD * settings.scale).intersection(layers.bounds))
         for each in (touched(layers, inputs[SELECTION]), touched(layers, inputs[REFERENCE]))
     )
-    stamps = _stamps(target, reference, inputs)
-    usable = reference.mask if len(stamps) > 1 else torch.ones_like(reference.mask)
-    hard = as_weight(target.mask), as_weight(usable)
-    soft = as_weight(feathered(target.mask, seam)), as_weight(feathered(usable, seam))
+    to, start = extent(inputs[SELECTION]).relative_to(target.box), extent(inputs[REFERENCE]).relative_to(reference.box)
+    shift = to.x - start.x + (to.width - start.width) // 2, to.y - start.y + (to.height - start.height) // 2
+    origins = _origins(target.labels > 0, reference.labels > 0, shift)
+    hard, soft = as_weight(target.mask), as_weight(feathered(target.mask, _SEAM * settings.scale))
 
     def both(role: str) -> list[Pixels]:
         return [layers.pixels[role][each.box.slices] for each in (target, reference)]
 
-    def stamped(pair: list[Pixels], weights: tuple[Pixels, Pixels]) -> Pixels:
-        (old, source), (inside, taken) = pair, weights
-        new = old.copy()
-        for here, there in stamps:
-            new[here.slices] = blend(new[here.slices], source[there.slices], taken[there.slices])
-        return blend(old, new, inside)
+    def stamped(pair: list[Pixels], weight: Pixels) -> Pixels:
+        old, source = pair
+        return blend(old, source.reshape(-1, source.shape[2]).take(origins, axis=0), weight)
 
     roles = [role for role, pixels in layers.pixels.items() if role != ALPHA and not is_flat(pixels)]
-    patches = {role: stamped(both(role), hard if role == ABSTRACTION else soft) for role in progress.each(roles)}
+    patches = {
+        role: stamped(both(role), hard if role == ABSTRACTION else soft) for role in progress.part(0.2, 0.5).each(roles)
+    }
     if _HEIGHT in patches:
         # Where two heights meet, the step between them would be lit as a ridge.
         shades = [linear_shade(encoding.decode(each, CPU), settings)[0, ..., None].numpy() for each in both(_HEIGHT)]
         shade = torch.from_numpy(stamped(shades, soft)[None, ..., 0])
-        height = fit_height(shade, settings, Progress(), start=encoding.decode(patches[_HEIGHT], CPU))
+        height = fit_height(shade, settings, progress.part(0.6, 0.9), start=encoding.decode(patches[_HEIGHT], CPU))
         around = as_weight(feathered(target.mask, SPREAD * settings.scale))
         patches[_HEIGHT] = blend(patches[_HEIGHT], encoding.encode_control(height), around)
     return Edit.of(layers, target.box, patches)
 
 
-def _stamps(target: Segments, reference: Segments, inputs: Inputs) -> list[tuple[Box, Box]]:
-    """Boxes in the target and in the reference, from the bottom up.
+def _origins(target: Pixels, source: Pixels, shift: tuple[int, int]) -> Pixels:
+    """For each pixel of the target's box, the flat index of a pixel in the source's. Both are [H, W] masks."""
+    places = np.arange(source.size, dtype=np.int32).reshape(source.shape)
+    own = np.where(source, places, -1)
+    origins = np.full(target.shape, -1, np.int32)
+    _lay_under(origins, own, bounds(source.shape), *shift)
+    if np.count_nonzero(target & (origins < 0)) < _FRINGE * np.count_nonzero(target):
+        _lay_under(origins, places, bounds(source.shape), *shift)
+    return np.where(origins < 0, _patchwork(own, bounds(target.shape)), origins)
 
-    On top lies the whole reference, middle on middle. Beneath it, copies shifted at random cover what is left.
-    If that is only a fringe there are none, and the one stamp reaches a little beyond the reference.
-    """
-    uncovered, source = target.labels > 0, reference.labels > 0
-    canvas, whole = target.box.relative_to(target.box), reference.box.relative_to(reference.box)
-    stamps = []
 
-    def stamp(part: Box, dx: int, dy: int) -> None:
-        here = part.intersection(whole).moved(dx, dy).intersection(canvas)
-        if here.area:
-            stamps.append((here, here.moved(-dx, -dy)))
-            uncovered[here.slices] &= ~source[stamps[-1][1].slices]
-
-    to, start = extent(inputs[SELECTION]).relative_to(target.box), extent(inputs[REFERENCE]).relative_to(reference.box)
-    stamp(whole, to.x - start.x + (to.width - start.width) // 2, to.y - start.y + (to.height - start.height) // 2)
-    left = np.count_nonzero(uncovered)
-    if left < _SPILL * np.count_nonzero(target.labels) and left == np.count_nonzero(uncovered[stamps[0][0].slices]):
-        return stamps
-
-    depth = ndimage.distance_transform_cdt(np.pad(source, 1))[1:-1, 1:-1]
+def _patchwork(own: Pixels, size: Box) -> Pixels:
+    """Origins for a whole box, from parts of the source taken at random, so that they do not line up like wallpaper."""
+    depth = ndimage.distance_transform_cdt(np.pad(own >= 0, 1))[1:-1, 1:-1]
     radius = int(depth.max()) // 2
-    middles, random = np.argwhere(depth > radius), np.random.default_rng(0)
-    for cell in canvas.tiles(2 * radius + 1, 2 * radius + 1):
-        if uncovered[cell.slices].any():
+    side, middles, random = 2 * radius + 1, np.argwhere(depth > radius), np.random.default_rng(0)
+    origins = np.full((min(size.height, _PERIOD * side), min(size.width, _PERIOD * side)), -1, np.int32)
+    for cell in bounds(origins.shape).tiles(side, side):
+        if origins[cell.slices].min() < 0:
             y, x = random.choice(middles).tolist()
-            stamp(Box(x, y, 1, 1).grown(4 * radius + 8), cell.x + radius - x, cell.y + radius - y)
-    return stamps[::-1]
+            _lay_under(origins, own, Box(x, y, 1, 1).grown(4 * radius), cell.x + radius - x, cell.y + radius - y)
+    return np.pad(origins, ((0, size.height - origins.shape[0]), (0, size.width - origins.shape[1])), "wrap")
+
+
+def _lay_under(origins: Pixels, source: Pixels, part: Box, dx: int, dy: int) -> None:
+    """Fill in origins that are still -1 from a shifted part of the source."""
+    here = part.intersection(bounds(source.shape)).moved(dx, dy).intersection(bounds(origins.shape))
+    if here.area:
+        np.copyto(origins[here.slices], source[here.moved(-dx, -dy).slices], where=origins[here.slices] < 0)

@@ -43,8 +43,8 @@ def flats(layers: Layers, inputs: Inputs, options: FlatsOptions, progress: Progr
     progress.report(0.15)
 
     # Melted first, or a slow gradient would be cut along the corners of its segments.
-    melted = features(bilateral(shapes, _MELTING_STRIDES, _MELTING_RANGE).permute(1, 2, 0).numpy())
-    nearest = vq(melted.reshape(-1, 3), features(chosen))[0].reshape(melted.shape[:2])
+    melted = features(bilateral(shapes, _MELTING_STRIDES, _MELTING_RANGE).permute(1, 2, 0).numpy(), options.colors)
+    nearest = vq(melted.reshape(-1, 3), features(chosen, options.colors))[0].reshape(melted.shape[:2])
     small = _without_specks(nearest, melted, _SMALLEST_AREA)
     large = _rounded(torch.from_numpy(small)[None], scale, layers.bounds, progress.part(0.4, 0.85))
     large = _without_specks(large, layers.pixels[ABSTRACTION], _SMALLEST_AREA * scale**2 // 2)

@@ -11,7 +11,8 @@ from underpaint.tools.palette import palette, sampled
 KINDRED = 14.0  # colors further apart than this are never one paint
 
 _LEVELS = 48  # for each channel, in the table of distances
-_SAMPLES = 4
+_RIVALS = 4
+_SPAN = 0.4
 _LAB_OFFSET = 16  # dimming the light scales a, b, and L plus this, alike
 
 
@@ -20,10 +21,7 @@ class Likeness:
 
     def __init__(self, colors: Pixels) -> None:
         """`colors` is [N, 3]."""
-        colors = sampled(colors)
-        samples = rgb2lab(palette(colors, _SAMPLES))
-        support = (unlikeness(rgb2lab(colors), samples[:, None]) < KINDRED / 2).sum(1)
-        samples = samples[unlikeness(samples, samples[support.argmax()]) < KINDRED]
+        samples = _samples(sampled(colors))
         levels = np.linspace(0, 1, _LEVELS, dtype=np.float32)
         grid = rgb2lab(np.stack(np.meshgrid(levels, levels, levels, indexing="ij"), axis=-1).reshape(-1, 3))
         self._table = torch.from_numpy(unlikeness(grid, samples[:, None]).min(0)).float()
@@ -32,6 +30,17 @@ class Likeness:
         """[3, H, W] to [1, H, W]."""
         red, green, blue = (picture * (_LEVELS - 1)).round_().int()
         return self._table[(red * _LEVELS + green) * _LEVELS + blue][None]
+
+
+def _samples(colors: Pixels) -> Pixels:
+    """A few colors in Lab that span the prevailing paint: the means of its thirds, along its two main axes."""
+    lab, rivals = rgb2lab(colors), rgb2lab(palette(colors, _RIVALS))
+    unlike = unlikeness(lab, rivals[:, None])
+    lab = lab[unlike[(unlike < KINDRED / 2).sum(1).argmax()] < KINDRED]
+    axes = np.linalg.eigh(np.cov(lab.T, bias=True)).eigenvectors.T[1:]
+    thirds = [third for axis in axes for third in np.array_split(lab[np.argsort(lab @ axis)], min(3, len(lab)))]
+    # Drawn toward the middle, or a paint of many colors would take in all its neighbors.
+    return np.stack([third.mean(0) for third in thirds]) * _SPAN + lab.mean(0) * (1 - _SPAN)
 
 
 def unlikeness(one: Pixels, other: Pixels) -> Pixels:

@@ -31,20 +31,22 @@ class Matte:
 
 
 def reach(scale: int) -> int:
-    return _TIPS * usual_spacing(scale) + 2 * scale + 4
+    """How far the refined object may lie beyond the rough one."""
+    return (_TIPS + 1) * usual_spacing(scale) + 2 * scale + 4
 
 
-def refine(picture: Tensor, segments: Tensor, likeness: Likeness, scale: int) -> Matte:
+def refine(picture: Tensor, visible: Tensor, segments: Tensor, likeness: Likeness, scale: int) -> Matte:
     spacing, width = usual_spacing(scale), 1 + (scale + 1) // 2
-    away, unlike = _distance_from(segments, scale), likeness.distance(picture)
+    away, unlike = _distance_from(segments, scale), likeness.distance(picture).masked_fill_(~visible, _FOREIGN)
     # Where the object does not stand out from its surroundings, single pixels say nothing, and the segments decide.
-    around, seen = shrink_weighted(unlike, ~segments, 2 * spacing, least=1e-6)
+    around, seen = shrink_weighted(unlike, ~segments * (unlike / _ALIKE).clamp_(0.1, 1), 2 * spacing, least=1e-6)
     around = enlarge(push_pull(around, (seen * 2).clamp(max=1)), 2 * spacing, unlike.shape)
-    distinct = (around / _ALIKE - 0.75).clamp_(0, 1)
+    distinct = (around * (2 / _ALIKE) - 1.5).clamp_(0, 1)
     presence = (2 - away * 2 / (distinct * (_TIPS * spacing) + 2 * width)).clamp_(0, 1)
-    sure = segments & ((distinct < 0.5) | ~dilate(~segments, scale + 1))
+    sure = segments & ((distinct < 0.5) | ~dilate(~segments & visible, scale + 1))
     candidates = ((unlike < (around / 2).clamp_(max=_ALIKE)) & (presence > 0)) | (sure & (unlike < _FOREIGN))
     body = torch.from_numpy(connected(candidates[0].numpy(), (away < distinct * spacing / 2 + 1)[0].numpy()))[None]
+    body |= dilate(body, width) & ~visible  # nothing shows through an edge that the alpha draws
 
     # Pixels along the edge are mixtures, so both sides take their color from further in where there is any.
     core, near = body & ~dilate(~body, 1), dilate(body, width)

@@ -21,6 +21,9 @@ _CELL = 3  # times the scale
 _BORDER_COST = 8.0  # for each side of a cell, in even paint; a cell of the very color gains 1
 _EDGE = 4.0  # the unlikeness at which a border costs about a third of that
 _LARGEST_GAP = 48  # cells
+_LONGEST_TIP = 5  # cells
+_TIP_GAIN = 0.3
+_NO_COLOR = (1000, 0, 0)  # in Lab: so unlike any paint that a border with transparency costs nothing
 _PRECISION = 16  # the flow is solved in whole numbers
 
 
@@ -32,13 +35,17 @@ def rough_object(layers: Layers, selected: Segments, likeness: Likeness, options
 
     colors = layers.encoding.decode(abstraction[::cell, ::cell], CPU)
     gain = (1 - likeness.distance(colors)[0].numpy() / max(options.tolerance * KINDRED, 1e-3)).clip(min=-1)
+    lab = rgb2lab(colors.permute(1, 2, 0).numpy())
     if ALPHA in layers.pixels:
-        gain[layers.pixels[ALPHA][::cell, ::cell, 0] == 0] = -1
+        clear = layers.pixels[ALPHA][::cell, ::cell, 0] == 0
+        gain[clear], lab[clear] = -1, _NO_COLOR
     start = np.zeros(gain.shape, bool)
     rows, columns = np.nonzero(own)
     start[(rows + selected.box.y) // cell, (columns + selected.box.x) // cell] = True
-    found = _best_region(gain, rgb2lab(colors.permute(1, 2, 0).numpy()), start & (gain > 0))
+    found = _best_region(gain, lab, start & (gain > 0))
     found = _without_gaps(found if options.everywhere else connected(found, start))
+    # A cut shuns long borders, and so snips off the object's tips.
+    found = ndimage.binary_dilation(found, np.ones((3, 3)), _LONGEST_TIP, mask=gain > _TIP_GAIN)
 
     cells = extent((found | start)[..., None])
     box = Box(*(side * cell for side in cells)).union(selected.box).intersection(layers.bounds)

@@ -7,7 +7,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from underpaint.decomposition import with_residual
+from underpaint.decomposition import visible_colors, with_residual
 from underpaint.encoding import Pixels, convert, to_pixels, to_tensor
 from underpaint.filters import pipeline, relief, smoothing
 from underpaint.fitting.height import fit_height
@@ -16,8 +16,9 @@ from underpaint.imaging.color import to_linear
 from underpaint.layers import Layers
 from underpaint.progress import Progress
 from underpaint.tools.edit import Edit, as_weight, blend
+from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
-from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_ADD, RESIDUAL_LINES, RESIDUAL_SUBTRACT
+from underpaint_common.stack import ABSTRACTION, ALPHA, INK_COLOR, RESIDUAL_ADD, RESIDUAL_LINES, RESIDUAL_SUBTRACT
 
 CPU = torch.device("cpu")
 SPREAD = 8  # times the scale: how far around a change of shading the height has to give
@@ -40,13 +41,18 @@ class Workpiece:
         # A change shows one reach away, and rendering it there takes another.
         self.box = area.grown(3 * SPREAD * stack.settings.scale + 2 * self._reach).intersection(stack.bounds)
         pixels = {role: stack.pixels[role][self.box.slices] for role in _FITTED}
+        opaque = stack.encoding.flat_control(1, stack.bounds.height, stack.bounds.width)
+        pixels[ALPHA] = stack.pixels.get(ALPHA, opaque)[self.box.slices]
         pixels["contour_ink"] = pixels[RESIDUAL_LINES]
         for name, highest in _FITTED_UP_TO.items():
             mask = stack.pixels[name][self.box.slices]
             pixels[name] = np.minimum(mask, convert(stack.encoding.flat_control(highest, 1, 1), mask.dtype))
         self.layers = Layers.completed(pixels, stack.encoding, stack.settings, stack.device)
         self._stored = self.layers.render(self.layers.bounds, True, progress)
-        self.picture = stack.encoding.decode(self._stored, CPU)
+        if not self.layers.pixels[ALPHA][area.intersection(self.box).relative_to(self.box).slices].any():
+            raise UnderpaintError("The picture is transparent there. Select a part that has paint on it.")
+        self.picture = visible_colors(self._stored, stack.encoding, CPU)
+        self.visible = torch.from_numpy(self.layers.pixels[ALPHA][None, ..., 0] > 0)
 
     def control(self, role: str) -> Tensor:
         return self.layers.encoding.decode(self.layers.pixels[role], CPU)
@@ -80,7 +86,7 @@ class Workpiece:
         encoding = self.layers.encoding
         wanted = wanted.clamp(0, 1)
         change = to_linear(wanted) - to_linear(self.picture) if encoding.linear else wanted - self.picture
-        return to_pixels(change.add_(to_tensor(self._stored, CPU)), encoding.dtype)
+        return to_pixels(change.add_(to_tensor(self._stored[..., :3], CPU)), encoding.dtype)
 
 
 def feathered(mask: Tensor, width: int) -> Tensor:
