@@ -53,5 +53,6 @@ def unlikeness(one: Pixels, other: Pixels) -> Pixels:
     tint, its_tint = ((lab[..., 1] + 1j * lab[..., 2]) * darker / (lab[..., 0] + _LAB_OFFSET) for lab in (one, other))
     vividness, duller = np.sqrt(abs(tint * its_tint)), abs(tint) - abs(its_tint)
     hue = (abs(tint - its_tint) ** 2 - duller**2).clip(min=0) / (1 + 0.012 * vividness) ** 2
-    lighter = (one[..., 0] - other[..., 0]) / (1.8 + 0.12 * vividness)
+    step = abs(one[..., 0] - other[..., 0])
+    lighter = step / (1.8 + 0.12 * vividness * (1 + step / darker))
     return np.sqrt(lighter**2 + (duller / (1 + 0.03 * vividness)) ** 2 + hue)

@@ -20,7 +20,7 @@ from underpaint_common.tools import RecolorOptions
 _CELL = 3  # times the scale
 _BORDER_COST = 8.0  # for each side of a cell, in even paint; a cell of the very color gains 1
 _EDGE = 4.0  # the unlikeness at which a border costs about a third of that
-_LARGEST_GAP = 48  # cells
+_LARGEST_GAP = 100  # cells
 _LONGEST_TIP = 5  # cells
 _TIP_GAIN = 0.3
 _NO_COLOR = (1000, 0, 0)  # in Lab: so unlike any paint that a border with transparency costs nothing
