@@ -11,7 +11,7 @@ from underpaint_client.live.host import Glance, Image, Layer, Vanished
 from underpaint_common import stack
 from underpaint_common.geometry import Box
 from underpaint_common.protocol import PixelFormat
-from underpaint_gimp import layers
+from underpaint_gimp import layers, parasites
 from underpaint_gimp.libraries import Babl, Gimp
 
 _GLANCE_SIZE = 128
@@ -121,11 +121,10 @@ class GimpImage:
         Gimp.displays_flush()
 
     def read_notes(self) -> str:
-        parasite = self.native.get_parasite(notes.NAME)
-        return bytes(each & 127 for each in parasite.get_data()).decode() if parasite else ""
+        return parasites.read(self.native, notes.NAME)
 
     def write_notes(self, text: str) -> None:
-        self.native.attach_parasite(Gimp.Parasite.new(notes.NAME, Gimp.PARASITE_PERSISTENT, list(text.encode())))
+        parasites.write(self.native, notes.NAME, text)
 
     def foreground(self) -> bytes:
         return bytes(Gimp.context_get_foreground().get_bytes(Babl.format(self.formats[1])).get_data())

@@ -16,19 +16,16 @@ _PRESENT = "underpaint-present-panel"  # exists while a panel is open, and bring
 _SIZE = 330, 760
 
 
-def run_panel(procedure: Any) -> None:
-    plug_in = procedure.get_plug_in()
+def run_panel(plug_in: Any) -> None:
     if Gimp.get_pdb().procedure_exists(_PRESENT):
         present = Gimp.get_pdb().lookup_procedure(_PRESENT)
         present.run(present.create_config())
-        procedure.persistent_ready()
         return
     GimpUi.init("underpaint")
     plug_in.set_pdb_error_handler(Gimp.PDBErrorHandler.PLUGIN)  # layers may go at any moment; that is no news
     with closing(Client(Installation.of_plugin())) as client, closing(Studio(client, GimpEditor())) as studio:
         window = _Window(studio)
         plug_in.add_temp_procedure(Gimp.Procedure.new(plug_in, _PRESENT, Gimp.PDBProcType.TEMPORARY, window.present))
-        procedure.persistent_ready()
         plug_in.persistent_enable()
         Gtk.main()
         plug_in.remove_temp_procedure(_PRESENT)

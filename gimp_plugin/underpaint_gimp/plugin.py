@@ -37,8 +37,7 @@ class Underpaint(Gimp.PlugIn):
         return procedure
 
     def _panel_procedure(self) -> Any:
-        """Persistent, so that its caller can go on. Having an argument keeps it from starting with GIMP."""
-        procedure = Gimp.Procedure.new(self, _PANEL, Gimp.PDBProcType.PERSISTENT, _run_panel, None)
+        procedure = Gimp.Procedure.new(self, _PANEL, Gimp.PDBProcType.PLUGIN, _run_panel, None)
         modes = Gimp.RunMode, Gimp.RunMode.INTERACTIVE
         procedure.add_enum_argument("run-mode", "Run mode", "The run mode.", *modes, GObject.ParamFlags.READWRITE)
         procedure.set_sensitivity_mask(Gimp.ProcedureSensitivityMask.ALWAYS)
@@ -73,27 +72,24 @@ def _run(procedure: Any, mode: Any, image: Any, drawables: list[Any], config: An
 
     values = {option.name: config.get_property(_property(option)) for option in operation.editor_options}
     try:
-        chosen = run_operation(operation, image, drawables, values, mode == Gimp.RunMode.INTERACTIVE)
+        if not run_operation(operation, image, drawables, values, mode):
+            return procedure.new_return_values(Gimp.PDBStatusType.CANCEL, GLib.Error())
     except Exception as error:
         return _failure(procedure, error)
-    if chosen is None:
-        return procedure.new_return_values(Gimp.PDBStatusType.CANCEL, GLib.Error())
-    for option in operation.editor_options:
-        config.set_property(_property(option), chosen[option.name])  # GIMP remembers them for next time
-    if mode == Gimp.RunMode.INTERACTIVE:
-        panel = Gimp.get_pdb().lookup_procedure(_PANEL)
-        panel.run(panel.create_config())
+    (group,) = image.get_selected_layers()
+    if mode == Gimp.RunMode.INTERACTIVE:  # a plug-in cannot start another without waiting for it, so this one stays
+        _run_panel(procedure)
     returned = procedure.new_return_values(Gimp.PDBStatusType.SUCCESS, GLib.Error())
     returned.remove(1)
-    returned.insert(1, GObject.Value(Gimp.Layer, image.get_selected_layers()[0]))
+    returned.insert(1, GObject.Value(Gimp.Layer, group if group.is_valid() else None))
     return returned
 
 
-def _run_panel(procedure: Any, config: Any, data: None) -> Any:
+def _run_panel(procedure: Any, *unused: Any) -> Any:
     from underpaint_gimp.panel import run_panel
 
     try:
-        run_panel(procedure)
+        run_panel(procedure.get_plug_in())
     except Exception as error:
         return _failure(procedure, error)
     return procedure.new_return_values(Gimp.PDBStatusType.SUCCESS, GLib.Error())

@@ -95,7 +95,7 @@ def test_undo_and_redo_also_after_reopening_and_after_the_server_is_killed(edito
 
     editor.kill_server()
     before = editor.canvas()
-    checked_stroke(editor, 190)
+    checked_stroke(editor, 490)
     assert_rendered(editor)
     editor.undo()
     shows(editor, before)

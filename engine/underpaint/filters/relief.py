@@ -12,21 +12,21 @@ from underpaint.imaging.color import mix
 from underpaint.imaging.grid import slopes
 from underpaint_common.stack import Settings
 
-_STEEPNESS = 4.0
+STEEPNESS = 4.0
 _SLOPE_SIGMA = 0.9
 _HOLLOW_GAIN = 1.6
 _HOLLOW_SIGMA = 3.0
 _LIMIT = 0.9  # shading levels off toward this, so a hard brush cannot burn a hole
-_BRISTLE_HEIGHT = 0.022
+BRISTLE_HEIGHT = 0.022
 _HALFWAY_TILT = math.radians(20)  # between the viewer and the light
 _GLOSS = 0.9
 
 
 def apply(color: Tensor, masks: Masks, guides: Guides) -> Tensor:
     height, settings = masks["relief_height"], guides.settings
-    surface, hollows = _surface(height, settings), _hollows(height, settings)
+    surface, hollows = surface_of(height, settings), _hollows(height, settings)
     if not is_idle(masks["relief_scale"]):
-        marks = bristles.ridges(guides) * masks["relief_scale"] * _BRISTLE_HEIGHT
+        marks = bristles.ridges(guides) * masks["relief_scale"] * BRISTLE_HEIGHT
         surface, hollows = surface + marks, hollows + marks * _HOLLOW_GAIN
     facing, sideways = _tilt(surface, settings)
     shade = facing + hollows
@@ -53,7 +53,7 @@ def shade_reach(scale: int) -> int:
 
 def linear_shade(height: Tensor, settings: Settings) -> Tensor:
     """The diffuse shading before it levels off: a convolution, which the fit can invert."""
-    return _tilt(_surface(height, settings), settings)[0] + _hollows(height, settings)
+    return _tilt(surface_of(height, settings), settings)[0] + _hollows(height, settings)
 
 
 def linear_shade_for(brightening: Tensor) -> Tensor:
@@ -62,7 +62,7 @@ def linear_shade_for(brightening: Tensor) -> Tensor:
     return share * _LIMIT / (1 - share * share).sqrt()
 
 
-def _surface(height: Tensor, settings: Settings) -> Tensor:
+def surface_of(height: Tensor, settings: Settings) -> Tensor:
     """Paint cannot hold a sheer edge."""
     return gaussian(height, _SLOPE_SIGMA * settings.scale)
 
@@ -70,7 +70,7 @@ def _surface(height: Tensor, settings: Settings) -> Tensor:
 def _tilt(surface: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
     """How far the surface leans toward the light, and across it."""
     along_x, along_y = slopes(surface)
-    angle, gain = math.radians(settings.light), _STEEPNESS * settings.scale
+    angle, gain = math.radians(settings.light), STEEPNESS * settings.scale
     light_x, light_y = gain * math.cos(angle), -gain * math.sin(angle)
     return along_x * -light_x - along_y * light_y, along_x * light_y - along_y * light_x
 

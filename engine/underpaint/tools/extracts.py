@@ -47,8 +47,8 @@ def normals(layers: Layers, inputs: Inputs, options: Options, progress: Progress
     """Of the very surface that the relief filter lights."""
 
     def draw(window: Window) -> Tensor:
-        along_x, along_y = slopes(relief._surface(window.masks["relief_height"], layers.settings) + _marks(window))
-        gain = strength(window.masks["relief_opacity"]) * relief._STEEPNESS * layers.settings.scale
+        along_x, along_y = slopes(relief.surface_of(window.masks["relief_height"], layers.settings) + _marks(window))
+        gain = strength(window.masks["relief_opacity"]) * relief.STEEPNESS * layers.settings.scale
         right, up = window.inner(-along_x * gain), window.inner(along_y * gain)
         return torch.cat([right, up, torch.ones_like(up)]) / (1 + right * right + up * up).sqrt() * 0.5 + 0.5
 
@@ -57,7 +57,7 @@ def normals(layers: Layers, inputs: Inputs, options: Options, progress: Progress
 
 def _marks(window: Window) -> Tensor:
     amount = window.masks["relief_scale"]
-    return amount if is_idle(amount) else bristles.ridges(window.guides) * amount * relief._BRISTLE_HEIGHT
+    return amount if is_idle(amount) else bristles.ridges(window.guides) * amount * relief.BRISTLE_HEIGHT
 
 
 def _drawn(layers: Layers, channels: int, draw: Callable[[Window], Tensor], progress: Progress) -> Pixels:
