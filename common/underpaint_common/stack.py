@@ -27,6 +27,8 @@ RESIDUAL_ADD = "residual_add"
 RESIDUAL_SUBTRACT = "residual_subtract"
 RESIDUAL_LINES = "residual_lines"
 ALPHA = "alpha"
+PROTECT = "protect"
+TEXTURED = "abstraction_textured"  # the abstraction that the masks were made for
 TEXTURE_SHAPES = "texture_shapes"
 TEXTURE_RESIDUAL = "texture_residual"
 
@@ -34,12 +36,14 @@ CONTROL_LABELS = {
     ABSTRACTION: "Abstraction",
     INK_COLOR: "Ink color",
     **{name: mask.label for name, mask in MASKS.items()},
+    PROTECT: "Protect",
     RESIDUAL_ADD: "Residual, added",
     RESIDUAL_SUBTRACT: "Residual, subtracted",
     RESIDUAL_LINES: "Residual, its lines",
+    TEXTURED: "Abstraction, as textured",
     ALPHA: "Alpha",
 }
-OPTIONAL_CONTROLS = {ALPHA, *(mask.name for stage in FILTERS if stage.optional for mask in stage.masks)}
+OPTIONAL_CONTROLS = {ALPHA, PROTECT, TEXTURED} | {mask.name for each in FILTERS if each.optional for mask in each.masks}
 # The first of these that a stack has gives its size: the least likely to have been painted on comes first.
 FRAME_ROLES = (RESIDUAL_LINES, RESIDUAL_ADD, RESIDUAL_SUBTRACT, ABSTRACTION)
 

@@ -22,6 +22,8 @@ CONTROLS = {
     stack.RESIDUAL_ADD: Control(3, 0.0),
     stack.RESIDUAL_SUBTRACT: Control(3, 0.0),
     stack.RESIDUAL_LINES: Control(1, 0.0),
+    stack.PROTECT: Control(1, 0.0),
+    stack.TEXTURED: Control(3, 1.0),
     stack.ALPHA: Control(1, 1.0),
 }
 

@@ -9,18 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from underpaint.controls import CONTROLS
+from underpaint.controls import CONTROLS, neutral_pixel
 from underpaint.encoding import Encoding, Pixels, compact, convert, to_pixels, to_tensor
 from underpaint.filters import pipeline
 from underpaint.filters.guides import Guides, Peak
 from underpaint.progress import Progress
 from underpaint.tiling import tiles
-from underpaint_common.filters import FILTERS, MASKS
+from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
 from underpaint_common.stack import (
     ABSTRACTION,
     ALPHA,
     INK_COLOR,
+    OPTIONAL_CONTROLS,
     RESIDUAL_ADD,
     RESIDUAL_LINES,
     RESIDUAL_SUBTRACT,
@@ -57,8 +58,8 @@ class Layers:
 
     @property
     def in_use(self) -> dict[str, Pixels]:
-        """The controls that a stack needs: all but the masks of optional filters that do nothing."""
-        idle = {mask.name for each in FILTERS if each.optional for mask in each.masks if self._is_neutral(mask.name)}
+        """The controls that a stack needs: all but the optional ones that do nothing."""
+        idle = {role for role in OPTIONAL_CONTROLS - {ALPHA} if self.is_neutral(role)}
         return {role: pixels for role, pixels in self.pixels.items() if role not in idle}
 
     def cropped(self, box: Box) -> Layers:
@@ -99,9 +100,10 @@ class Layers:
             picture[..., 3:] = convert(self.pixels[ALPHA][region.slices], self.encoding.dtype)
         return picture
 
-    def _is_neutral(self, role: str) -> bool:
+    def is_neutral(self, role: str) -> bool:
+        """As it is when its layer is missing."""
         pixels = compact(self.pixels[role])
-        return bool((pixels == convert(self.encoding.flat_control(CONTROLS[role].neutral, 1, 1), pixels.dtype)).all())
+        return bool((pixels == convert(neutral_pixel(role, self.encoding), pixels.dtype)).all())
 
 
 class Window:
