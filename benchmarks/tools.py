@@ -17,7 +17,8 @@ import underpaint
 from underpaint import looks, tools
 from underpaint.progress import Progress
 from underpaint_common.geometry import Box
-from underpaint_common.tools import ADJUST, LIGHT, PAINT, REFERENCE, SELECTION, SOURCE, TOOLS
+from underpaint_common.stack import ABSTRACTION
+from underpaint_common.tools import ADJUST, LIGHT, PAINT, REFERENCE, REPREDICT, SELECTION, SOURCE, TOOLS
 
 
 def measure(source: np.ndarray, at: list[float], device: str) -> dict[str, float]:
@@ -45,15 +46,22 @@ def measure(source: np.ndarray, at: list[float], device: str) -> dict[str, float
         inputs = {name: others[name] for name in (*tool.needs, *tool.takes) if name in others}
         if tool.name == "recolor":
             cases["recolor, one object"] = tool, {**inputs, SELECTION: mask(spot.grown(8))}, {}
+        elif tool is REPREDICT:
+            for label, region in regions.items():
+                cases[f"repredict, replace, {label}"] = tool, {SELECTION: region}, {"replace": True}
         elif SELECTION in tool.needs:
             for label, region in regions.items():
                 cases[f"{tool.name}, {label}"] = tool, {**inputs, SELECTION: region}, {}
         elif tool is not ADJUST:
             cases[tool.name] = tool, {}, {}
-    return {
+    seconds = {
         label: timed(partial(tools.run, tool.name, layers, inputs, options, Progress()))[1]
         for label, (tool, inputs, options) in cases.items()
     }
+    shapes = layers.pixels[ABSTRACTION]
+    recolored = layers.with_pixels({ABSTRACTION: np.where(regions["256 px"], 255 - shapes, shapes)})
+    seconds["repredict, 256 px recolored"] = timed(partial(tools.run, REPREDICT.name, recolored, {}, {}, Progress()))[1]
+    return seconds
 
 
 def main() -> None:

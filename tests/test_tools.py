@@ -52,7 +52,7 @@ def mask(box, size=(150, 200)):
 def run(name, layers, source, selection, reference, progress=None):
     paint = np.broadcast_to(np.array([20, 160, 60], np.uint8), (*source.shape[:2], 3))
     offered = {SELECTION: selection, REFERENCE: reference, PAINT: paint, SOURCE: source}
-    inputs = {each: offered[each] for each in (*TOOLS[name].needs, *TOOLS[name].takes)}
+    inputs = {each: offered[each] for each in (*TOOLS[name].needs, *TOOLS[name].takes) if each in offered}
     options = {"contrast": 0.5, "relief_scale": 0.4, "light": 60} if name == "adjust" else {}
     return tools.run(name, layers, inputs, options, Progress(progress))
 

@@ -18,6 +18,15 @@ class Cancelled(UnderpaintError):
         super().__init__(message)
 
 
+class NothingRecolored(UnderpaintError):
+    """Re-predict has no place to work on."""
+
+    def __init__(
+        self, message: str = "Nothing was recolored. Change the Abstraction's colors first, or select a place."
+    ) -> None:
+        super().__init__(message)
+
+
 def explain(error: Exception) -> UnderpaintError:
     """Any exception, in words that a user can act on. The traceback of an unexpected one goes to the log."""
     if isinstance(error, UnderpaintError):

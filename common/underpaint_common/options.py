@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from underpaint_common.errors import UnderpaintError
 
-Value = bool | int | float
+Value = bool | int | float | str
 _Declared = TypeVar("_Declared", bound="Options")
 
 
@@ -29,11 +29,13 @@ class Option:
     @property
     def manual(self) -> str:
         """The help, for interfaces that do not show the range by themselves."""
-        return self.help if self.kind is bool else f"{self.help} It is {self._allowed}."
+        return self.help if self.kind in (bool, str) else f"{self.help} It is {self._allowed}."
 
     def check(self, value: Any) -> None:
         if self.kind is bool or isinstance(value, bool):
             valid = type(value) is self.kind
+        elif self.kind is str:
+            valid = isinstance(value, str) and bool(value)
         else:
             is_number = isinstance(value, Integral if self.kind is int else Real)
             valid = is_number and self.low <= value <= self.high
@@ -44,7 +46,9 @@ class Option:
     def _allowed(self) -> str:
         if self.kind is bool:
             return "true or false"
-        span = f"a {'whole ' if self.kind is int else ''}number from {self.low:g} to {self.high:g}"
+        if self.kind is str:
+            return "some text"
+        span = f"a {'whole ' if self.kind is int else ''}number from {self.low:.10g} to {self.high:.10g}"
         return f"{span}, where 0 is automatic" if self.automatic else span
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, make_dataclass
 from underpaint_common.filters import MASKS
 from underpaint_common.options import Options, option
 
-# What a tool may be given beside the stack. Each is a picture of the stack's size.
+# What a tool may be given beside the stack. Each is a picture, and all but EXAMPLE must have the stack's size.
 SELECTION = "selection"
 REFERENCE = "reference"  # a second selection, to take colors or shapes from
 PAINT = "paint"  # one color, or another layer
 SOURCE = "source"  # the picture that the stack was made from
+EXAMPLE = "example"  # a picture to take texture from
 
 # What a tool gives, if not a new SELECTION.
 EDIT = "edit"
@@ -62,6 +63,19 @@ class FlatsOptions(Options):
     colors: int = option(12, "Colors", "The size of the palette.", low=2, high=64, step=1)
 
 
+# Re-predict's methods. Any other is the name or the file of a learned style.
+PATCHES = "patches"
+NETWORK = "network"
+LARGEST_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class RepredictOptions(Options):
+    replace: bool = option(False, "Replace everything", "Also replace lines and silhouettes, as for a blotch.")
+    seed: int = option(0, "Seed", "Another number gives another texture.", high=LARGEST_SEED, step=1)
+    method: str = option(PATCHES, "Method", f"{PATCHES}, {NETWORK}, or the name or file of a learned style.")
+
+
 ADJUST = Tool("adjust", "Adjust", "Turn masks up or down, and turn the light.", AdjustOptions, takes=(SELECTION,))
 
 SEGMENT_TOOLS = (
@@ -109,11 +123,25 @@ SEGMENT_TOOLS = (
     ),
 )
 
+REPREDICT = Tool(
+    "repredict",
+    "Re-predict Texture",
+    "Give what was recolored, or the selection, the texture that goes with its colors.",
+    RepredictOptions,
+    takes=(SELECTION, REFERENCE, EXAMPLE),
+)
+
 EXTRACTS = (
     Tool("lines", "Line Art", "The ink, on transparency.", gives=LAYER),
     Tool("flats", "Flats", "The shapes, merged to a small palette.", FlatsOptions, gives=LAYER),
     Tool("height", "Height Map", "The paint's height, with white the highest.", gives=LAYER, is_data=True),
-    Tool("normals", "Normal Map", "The paint's surface as a normal map, with green pointing up.", gives=LAYER, is_data=True),
+    Tool(
+        "normals",
+        "Normal Map",
+        "The paint's surface as a normal map, with green pointing up.",
+        gives=LAYER,
+        is_data=True,
+    ),
 )
 
-TOOLS = {tool.name: tool for tool in (ADJUST, *SEGMENT_TOOLS, *EXTRACTS)}
+TOOLS = {tool.name: tool for tool in (ADJUST, *SEGMENT_TOOLS, REPREDICT, *EXTRACTS)}

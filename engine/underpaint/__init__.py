@@ -7,9 +7,18 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 # What Apple's device lacks then runs on the CPU instead of failing.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
 
-from underpaint.api import decompose, load
+from underpaint.api import decompose, load, repredict
 from underpaint.document import Document
 from underpaint_common import __version__
-from underpaint_common.errors import Cancelled, UnderpaintError
+from underpaint_common.errors import Cancelled, NothingRecolored, UnderpaintError
 
-__all__ = ["Cancelled", "Document", "UnderpaintError", "__version__", "decompose", "load"]
+__all__ = [
+    "Cancelled",
+    "Document",
+    "NothingRecolored",
+    "UnderpaintError",
+    "__version__",
+    "decompose",
+    "load",
+    "repredict",
+]

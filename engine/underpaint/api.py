@@ -37,6 +37,18 @@ def decompose(
     return Document(layers, name, picture.profile)
 
 
+def repredict(
+    document: Document, new_abstraction: ImageLike | None = None, replace: bool = False, **arguments: Any
+) -> Document:
+    """Give what was recolored the texture that goes with its new colors, in proportion to the change.
+
+    Lines and silhouettes stay, unless `replace` is set. `arguments` are `selection`, `reference` (a region to take
+    texture from), `example` (a picture or a document to take it from), `seed`, `method` and `progress`.
+    """
+    recolored = document if new_abstraction is None else document.with_abstraction(new_abstraction)
+    return recolored.repredict(replace=replace, **arguments)
+
+
 def load(path: str | os.PathLike[str], *, device: str | torch.device = "auto") -> Document:
     """Open an OpenRaster file that holds an Underpaint stack."""
     stored = openraster.load(Path(path), pick_device(device))

@@ -22,6 +22,7 @@ from underpaint_common.stack import (
     RESIDUAL_ADD,
     RESIDUAL_LINES,
     RESIDUAL_SUBTRACT,
+    TEXTURED,
     Settings,
 )
 
@@ -101,7 +102,7 @@ def _fit(
 
     segments = options.segments or default_segments(height * width)
     shapes = superpixels(ground, segments, options.compactness, progress.part(0.38, 0.54, "Cutting shapes"))
-    pixels[ABSTRACTION] = encoding.encode_control(shapes)
+    pixels[ABSTRACTION] = pixels[TEXTURED] = encoding.encode_control(shapes)
     masks = fit_color(shapes, ground, settings.scale, progress.part(0.54, 0.6, "Fitting color"))
     pixels |= {name: encoding.encode_control(mask) for name, mask in masks.items()}
     del shapes, masks

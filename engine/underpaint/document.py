@@ -21,13 +21,14 @@ from underpaint.imaging.color import luma, mix
 from underpaint.layers import Layers
 from underpaint.progress import Callback, Progress
 from underpaint.tools.edit import Edit
-from underpaint.tools.given import PaintLike, SelectionLike, run_given
+from underpaint.tools.given import PaintLike, SelectionLike, is_picture, run_given
 from underpaint.tools.segments import label
+from underpaint.tools.textured import tracked
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
-from underpaint_common.stack import ABSTRACTION, INK_COLOR
-from underpaint_common.tools import ADJUST, TOOLS
+from underpaint_common.stack import ABSTRACTION, INK_COLOR, PROTECT
+from underpaint_common.tools import ADJUST, NETWORK, REPREDICT, TOOLS
 
 Floats = NDArray[np.float32]
 _FLOAT, _CPU = np.dtype(np.float32), torch.device("cpu")
@@ -57,6 +58,11 @@ class Document:
         return _Masks(self.layers)
 
     @property
+    def protect(self) -> Floats:
+        """H × W: 1 shields a place from re-prediction."""
+        return self.layers.encoding.decode(self.layers.pixels[PROTECT], _CPU)[0].numpy()
+
+    @property
     def segments(self) -> NDArray[np.int32]:
         """H × W: the number of each pixel's segment, from 1."""
         return label(self.layers.pixels[ABSTRACTION], self.layers.settings.scale).astype(np.int32)
@@ -69,7 +75,11 @@ class Document:
         return self._with(masks)
 
     def with_abstraction(self, abstraction: ImageLike) -> Document:
-        return self._with({ABSTRACTION: abstraction})
+        """The texture stays, until `repredict` renews it where the colors have changed."""
+        return replace(self, layers=tracked(self.layers))._with({ABSTRACTION: abstraction})
+
+    def with_protect(self, protect: ImageLike | float) -> Document:
+        return self._with({PROTECT: protect})
 
     def with_ink_color(self, ink_color: ImageLike) -> Document:
         return self._with({INK_COLOR: ink_color})
@@ -103,6 +113,23 @@ class Document:
     def resegment(self, selection: SelectionLike, source: ImageLike | None = None, **options: Any) -> Document:
         """Cut the selected segments to `size` times their size, and fit them to `source` or to how they look."""
         return self.edit("resegment", selection=selection, source=source, **options)
+
+    def repredict(
+        self, selection: SelectionLike | None = None, *, example: ImageLike | Document | None = None, **options: Any
+    ) -> Document:
+        """Renew the texture of what was recolored, or of the selection. See `underpaint.repredict`."""
+        given = example.layers if isinstance(example, Document) else example
+        return self.edit(REPREDICT.name, selection=selection, example=given, **options)
+
+    def with_style(
+        self, style: ImageLike | Document, selection: SelectionLike | None = None, **options: Any
+    ) -> Document:
+        """Texture the whole picture, or the selection, in a learned style (a name or a file) or like a picture."""
+        chosen: dict[str, Any] = {"method": NETWORK, "example": style}
+        if isinstance(style, str | os.PathLike) and not is_picture(style) and Path(style).suffix.lower() != ".ora":
+            chosen = {"method": os.fspath(style)}
+        selection = self.layers.bounds if selection is None else selection
+        return self.repredict(selection, **{"replace": True, **chosen, **options})
 
     def edit(self, tool: str, **arguments: Any) -> Document:
         """Run a tool by its name. `arguments` are its inputs, its options and `progress`."""
@@ -178,7 +205,8 @@ class Document:
         if (width, height) != (bounds.width, bounds.height):
             raise UnderpaintError(f"The new {role} is {width} × {height}; make it the picture's size, {self._size}.")
         # Colors come in the picture's own encoding; a mask's values mean the same in every document.
-        color = luma(to_tensor(pixels[..., :3], _CPU)) if role in MASKS else encoding.decode(pixels[..., :3], _CPU)
+        is_mask = CONTROLS[role].channels == 1
+        color = luma(to_tensor(pixels[..., :3], _CPU)) if is_mask else encoding.decode(pixels[..., :3], _CPU)
         if pixels.shape[2] == 4:
             color = mix(torch.tensor(CONTROLS[role].neutral), color, to_tensor(pixels[..., 3:], _CPU))
         return encoding.encode_control(color)

@@ -15,6 +15,7 @@ from underpaint_common.home import default_home
 from underpaint_common.operations import DECOMPOSE
 from underpaint_server import outputs, tool_commands
 from underpaint_server.command_parts import PATH, complain, declared, device_option, look_option, progress_bar
+from underpaint_server.repredict_command import repredict
 
 _sheet = click.option(
     "--sheet",
@@ -49,6 +50,7 @@ def underpaint() -> None:
 underpaint.add_command(tool_commands.edit)
 underpaint.add_command(tool_commands.extract)
 underpaint.add_command(tool_commands.looks)
+underpaint.add_command(repredict)
 
 
 @underpaint.command(help=DECOMPOSE.help)

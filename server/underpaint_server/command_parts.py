@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from underpaint_common.options import Options
 
@@ -29,6 +30,12 @@ def declared(options: type[Options]) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def typed(options: dict[str, Any]) -> dict[str, Any]:
+    """All but those that the command filled in with their defaults."""
+    source_of = click.get_current_context().get_parameter_source
+    return {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
 
 
 @contextmanager

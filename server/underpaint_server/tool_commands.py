@@ -2,15 +2,29 @@
 
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from underpaint_common.tools import ADJUST, EDIT, LAYER, PAINT, REFERENCE, SELECTION, SOURCE, TOOLS, Tool
+from underpaint_common.tools import ADJUST, EDIT, EXAMPLE, LAYER, PAINT, REFERENCE, SELECTION, SOURCE, TOOLS, Tool
 from underpaint_server import outputs
-from underpaint_server.command_parts import PATH, complain, declared, device_option, look_option, progress_bar
+from underpaint_server.command_parts import (
+    PATH,
+    Command,
+    complain,
+    declared,
+    device_option,
+    look_option,
+    progress_bar,
+    typed,
+)
+
+if TYPE_CHECKING:
+    from underpaint import Document
+
+Apply = Callable[["Document", dict[str, Any]], "Document"]
 
 _REGION = "X,Y,WIDTH,HEIGHT|FILE"
 _INPUTS = {
@@ -18,6 +32,7 @@ _INPUTS = {
     REFERENCE: ("--reference", _REGION, "The region to take from."),
     PAINT: ("--paint", "COLOR|FILE", "A color such as '#b81e23' or teal, or a picture of the stack's size."),
     SOURCE: ("--source", "FILE", "The picture that the stack was made from."),
+    EXAMPLE: ("--example", "FILE", "A picture or a stack, of any size, to take texture from."),
 }
 _RECTANGLE = re.compile(r"\s*,\s*".join([r"(-?\d+)"] * 4))
 
@@ -70,9 +85,7 @@ def _over_look(look: str | None, options: dict[str, Any]) -> dict[str, Any]:
         return options
     from underpaint import looks
 
-    source_of = click.get_current_context().get_parameter_source
-    typed = {name: value for name, value in options.items() if source_of(name) is not ParameterSource.DEFAULT}
-    return looks.load(look, looks.default_folder()) | typed
+    return looks.load(look, looks.default_folder()) | typed(options)
 
 
 def _region(text: str) -> tuple[int, ...] | str:
@@ -83,27 +96,31 @@ def _region(text: str) -> tuple[int, ...] | str:
     return text
 
 
-def _command(tool: Tool) -> click.Command:
+def tool_command(tool: Tool, apply: Apply | None = None, *more: Callable[[Command], Command]) -> click.Command:
+    """`apply` stands in for the plain tool, and also gets the values of `more` options."""
+
     def work(stack: Path, output: Path, device: str, look: str | None = None, **options: Any) -> None:
         texts = {name: text for name in (*tool.needs, *tool.takes) if (text := options.pop(name)) is not None}
         inputs = {name: _region(text) if _INPUTS[name][1] == _REGION else text for name, text in texts.items()}
-        tool.options.parse(options)
-        as_stack = outputs.for_tool(stack, output, map(Path, texts.values()), may_be_stack=tool.gives == EDIT)
+        tool.options.parse({each.name: options[each.name] for each in tool.options.declared()})
+        files = [Path(value) for value in (*texts.values(), *options.values()) if isinstance(value, str | Path)]
+        as_stack = outputs.for_tool(stack, output, files, may_be_stack=tool.gives == EDIT)
         import underpaint as engine
 
         options = _over_look(look, options) | inputs
         document = engine.load(stack, device=device)
         with progress_bar(stack.name) as progress:
             if tool.gives == EDIT:
-                document = document.edit(tool.name, progress=progress.within(0, 0.5), **options)
+                options["progress"] = progress.within(0, 0.5)
+                document = apply(document, options) if apply else document.edit(tool.name, **options)
                 (document.save if as_stack else document.export)(output, progress=progress.within(0.5, 1))
             else:
                 document.export_extract(tool.name, output, progress=progress.within(0, 1), **options)
         click.echo(output)
 
     command = declared(tool.options)(device_option(work))
-    if tool.options is ADJUST.options:
-        command = look_option(command)
+    for add in reversed([look_option] if tool is ADJUST else more):
+        command = add(command)
     for name in reversed((*tool.needs, *tool.takes)):
         flag, metavar, text = _INPUTS[name]
         command = click.option(flag, name, metavar=metavar, required=name in tool.needs, help=text)(command)
@@ -114,4 +131,4 @@ def _command(tool: Tool) -> click.Command:
 
 
 for _tool in TOOLS.values():
-    (extract if _tool.gives == LAYER else edit).add_command(_command(_tool))
+    (extract if _tool.gives == LAYER else edit).add_command(tool_command(_tool))

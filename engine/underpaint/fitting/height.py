@@ -21,10 +21,12 @@ def wanted_shade(target: Tensor, masks: Masks, guides: Guides) -> Tensor:
     return relief.linear_shade_for(median / contrast.gain(masks))
 
 
-def fit_height(shade: Tensor, settings: Settings, progress: Progress, start: Tensor | None = None) -> Tensor:
+def fit_height(
+    shade: Tensor, settings: Settings, progress: Progress, start: Tensor | None = None, free: Tensor | float = 1.0
+) -> Tensor:
     """The height, 0 to 1, that gives this [1, H, W] shading. One solve for the whole picture leaves no seams.
 
-    What the shading leaves open stays as in `start`, which by default is flat.
+    What the shading leaves open stays as in `start`, which by default is flat. So does all where `free` is 0.
     """
     rows, columns = shade.shape[-2:]
     margin = 2 * relief.shade_reach(settings.scale)  # keeps opposite borders apart
@@ -35,7 +37,7 @@ def fit_height(shade: Tensor, settings: Settings, progress: Progress, start: Ten
         if round_ or start is not None:
             missing = shade - relief.linear_shade(height, settings)
         step = torch.fft.irfft2(torch.fft.rfft2(missing, size).mul_(inverse), size)
-        height.add_(step[:, :rows, :columns]).clamp_(0, 1)
+        height.add_(step[:, :rows, :columns].mul_(free)).clamp_(0, 1)
     return height
 
 

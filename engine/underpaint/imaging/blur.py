@@ -5,7 +5,7 @@ filtered alone gives the same bits as the whole picture, wherever the window sta
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
 
 import torch
 from torch import Tensor
@@ -41,22 +41,24 @@ def binomial(image: Tensor, strides: Sequence[int]) -> Tensor:
     return image * 16.0 ** -len(strides)
 
 
-def bilateral(color: Tensor, strides: Sequence[int], sigma_range: float) -> Tensor:
-    """`binomial` that stops at edges, after Dammertz et al. 2010. `color` is [..., 3, H, W]."""
+def bilateral(color: Tensor, strides: Sequence[int], sigma_range: float | Tensor) -> Tensor:
+    """`binomial` that stops at edges, after Dammertz et al. 2010. `color` is [..., C, H, W]."""
     for stride in strides:
         for axis in (-2, -1):
             color = bilateral_pass(color, stride, axis, sigma_range)
     return color
 
 
-def bilateral_pass(color: Tensor, stride: int, axis: int, sigma_range: float) -> Tensor:
+def bilateral_pass(color: Tensor, stride: int, axis: int, sigma_range: float | Tensor) -> Tensor:
     """The bilateral filter over a pixel and its two neighbors, `stride` away along `axis`."""
     size = color.shape[axis]
     padded = extend(color, stride, axis)
     # Each pair of neighbors shares one difference and one weight.
     step = padded.narrow(axis, stride, size + stride) - padded.narrow(axis, 0, size + stride)
-    red, green, blue = (step * step).split(1, -3)
-    weight = torch.exp((red + green + blue) * (-0.5 / sigma_range**2))
+    falloff = -0.5 / sigma_range**2
+    if isinstance(falloff, Tensor):
+        falloff = extend(falloff, stride, axis).narrow(axis, stride // 2, size + stride)
+    weight = torch.exp(reduce(torch.add, (step * step).split(1, -3)) * falloff)
     pull = step * weight
     total = weight.narrow(axis, stride, size) + weight.narrow(axis, 0, size) + 2
     return color + (pull.narrow(axis, stride, size) - pull.narrow(axis, 0, size)) / total

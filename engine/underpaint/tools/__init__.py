@@ -8,11 +8,13 @@ import torch
 from underpaint.encoding import Pixels
 from underpaint.layers import Layers
 from underpaint.progress import Progress
-from underpaint.tools import adjust, copying, extracts, filling, flats, recoloring, resegmenting, segments
+from underpaint.tools import adjust, copying, extracts, filling, flats, recoloring, repredicting, resegmenting, segments
 from underpaint.tools.edit import Edit, Inputs, extent
+from underpaint.tools.textured import tracked, with_whole_layer
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.options import Value
-from underpaint_common.tools import PAINT, REFERENCE, SELECTION, SOURCE, TOOLS, Tool
+from underpaint_common.stack import ABSTRACTION
+from underpaint_common.tools import EXAMPLE, PAINT, REFERENCE, REPREDICT, SELECTION, SOURCE, TOOLS, Tool
 
 _WORK: dict[str, Callable[[Layers, Inputs, Any, Progress], Edit | Pixels]] = {
     "adjust": adjust.adjust,
@@ -22,6 +24,7 @@ _WORK: dict[str, Callable[[Layers, Inputs, Any, Progress], Edit | Pixels]] = {
     "match_colors": filling.match_colors,
     "copy": copying.copy,
     "resegment": resegmenting.resegment,
+    "repredict": repredicting.repredict,
     "lines": extracts.lines,
     "flats": flats.flats,
     "height": extracts.height,
@@ -44,7 +47,10 @@ def run(name: str, layers: Layers, inputs: Inputs, options: Mapping[str, Value],
         raise UnderpaintError(f"{tool.label} has no options. Leave out {', '.join(options)}.")
     chosen = tool.options.parse(options)
     _check(tool, layers, inputs)
-    result = _WORK[name](layers, inputs, chosen, progress.part(0, 1, tool.label))
+    complete = tracked(layers)
+    result = _WORK[name](complete, inputs, chosen, progress.part(0, 1, tool.label))
+    if complete is not layers and isinstance(result, Edit) and (ABSTRACTION in result.pixels or tool is REPREDICT):
+        result = with_whole_layer(result, complete)
     progress.part(1, 1, tool.label)
     return result
 
@@ -62,7 +68,7 @@ def _check(tool: Tool, layers: Layers, inputs: Inputs) -> None:
     bounds = layers.bounds
     for name, pixels in inputs.items():
         height, width = pixels.shape[:2]
-        if (width, height) != (bounds.width, bounds.height):
+        if name != EXAMPLE and (width, height) != (bounds.width, bounds.height):
             raise UnderpaintError(
                 f"The {name} is {width} × {height}; make it the picture's size, {bounds.width} × {bounds.height}."
             )

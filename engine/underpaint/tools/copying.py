@@ -15,7 +15,7 @@ from underpaint.tools.segments import touched
 from underpaint.tools.workpiece import CPU, SPREAD, feathered
 from underpaint_common.geometry import Box
 from underpaint_common.options import Options
-from underpaint_common.stack import ABSTRACTION, ALPHA
+from underpaint_common.stack import ABSTRACTION, ALPHA, PROTECT, TEXTURED
 from underpaint_common.tools import REFERENCE, SELECTION
 
 _SEAM = 2  # times the scale
@@ -43,9 +43,10 @@ def copy(layers: Layers, inputs: Inputs, options: Options, progress: Progress) -
         old, source = pair
         return blend(old, source.reshape(-1, source.shape[2]).take(origins, axis=0), weight)
 
-    roles = [role for role, pixels in layers.pixels.items() if role != ALPHA and not is_flat(pixels)]
+    roles = [role for role, pixels in layers.pixels.items() if role not in (ALPHA, PROTECT) and not is_flat(pixels)]
     patches = {
-        role: stamped(both(role), hard if role == ABSTRACTION else soft) for role in progress.part(0.2, 0.5).each(roles)
+        role: stamped(both(role), hard if role in (ABSTRACTION, TEXTURED) else soft)
+        for role in progress.part(0.2, 0.5).each(roles)
     }
     if _HEIGHT in patches:
         # Where two heights meet, the step between them would be lit as a ridge.

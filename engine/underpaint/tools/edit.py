@@ -30,7 +30,7 @@ class Edit:
     @classmethod
     def of(cls, layers: Layers, box: Box, patches: Mapping[str, Pixels]) -> Edit:
         """The smallest edit that puts these patches into the box. One that changes nothing has no pixels."""
-        changes = {role: _change(layers.pixels[role][box.slices], patch) for role, patch in patches.items()}
+        changes = {role: difference(layers.pixels[role][box.slices], patch) for role, patch in patches.items()}
         changes = {role: change for role, change in changes.items() if change.area}
         inner = reduce(Box.union, changes.values()) if changes else box.relative_to(box)
         return cls(inner.moved(box.x, box.y), {role: patches[role][inner.slices] for role in changes}, layers.settings)
@@ -76,7 +76,8 @@ def as_weight(share: Tensor) -> Pixels:
     return to_pixels(share.float(), np.dtype(np.uint8))
 
 
-def _change(old: Pixels, new: Pixels) -> Box:
+def difference(old: Pixels, new: Pixels) -> Box:
+    """The box around the pixels that differ."""
     old = convert(old, new.dtype)
     if is_flat(old) and is_flat(new):
         return extent(np.broadcast_to(old[0, 0] != new[0, 0], new.shape))

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ImageColor
 
 from underpaint.encoding import Pixels, in_light, to_tensor
-from underpaint.files import images
+from underpaint.files import images, openraster
 from underpaint.files.images import ImageLike
 from underpaint.imaging.color import luma
 from underpaint.layers import Layers
@@ -21,7 +21,7 @@ from underpaint.tools.workpiece import CPU
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
 from underpaint_common.limits import PICTURE_SUFFIXES
-from underpaint_common.tools import PAINT, SOURCE
+from underpaint_common.tools import EXAMPLE, PAINT, SOURCE
 
 SelectionLike = ImageLike | Sequence[int]
 PaintLike = ImageLike | Sequence[float]
@@ -36,10 +36,14 @@ def run_given(name: str, layers: Layers, arguments: Mapping[str, Any]) -> Edit |
     return run(name, layers, inputs, options, progress)
 
 
-def _input(name: str, given: SelectionLike | PaintLike, layers: Layers) -> Pixels:
-    if name not in (PAINT, SOURCE):
+def _input(name: str, given: SelectionLike | PaintLike | Layers, layers: Layers) -> Pixels:
+    if name == EXAMPLE and isinstance(given, str | os.PathLike) and Path(given).suffix.lower() == ".ora":
+        given = openraster.load(Path(given), layers.device).layers
+    if isinstance(given, Layers):
+        return in_light(given.render(given.bounds, True, Progress()), given.encoding.linear, layers.encoding.linear)
+    if name not in (PAINT, SOURCE, EXAMPLE):
         return _selection(name, given, layers.bounds)
-    if name == PAINT and not _is_picture(given):
+    if name == PAINT and not is_picture(given):
         color = in_light(_color(given), False, layers.encoding.linear)
         return np.broadcast_to(color, (layers.bounds.height, layers.bounds.width, color.shape[2]))
     if isinstance(given, str | os.PathLike):
@@ -73,7 +77,7 @@ def _rectangle(name: str, sides: list[int], bounds: Box) -> Pixels:
     return selection
 
 
-def _is_picture(given: PaintLike) -> bool:
+def is_picture(given: PaintLike) -> bool:
     if isinstance(given, str | os.PathLike):
         return Path(given).suffix.lower() in PICTURE_SUFFIXES
     return np.ndim(given) > 1

@@ -16,7 +16,7 @@ from underpaint.tools.edit import Edit, Inputs, as_weight, blend
 from underpaint.tools.segments import Segments, touched
 from underpaint.tools.workpiece import CPU, Workpiece, feathered
 from underpaint_common.operations import DecomposeOptions
-from underpaint_common.stack import ABSTRACTION, RESIDUAL_LINES
+from underpaint_common.stack import ABSTRACTION, RESIDUAL_LINES, TEXTURED
 from underpaint_common.tools import SELECTION, SOURCE, ResegmentOptions
 
 _FINEST = 3.5  # pixels apart; smaller shapes would no longer count as segments
@@ -34,7 +34,7 @@ def resegment(layers: Layers, inputs: Inputs, options: ResegmentOptions, progres
 
     count = max(1, round(piece.box.area / _new_spacing(segments, options.size, scale) ** 2))
     cut = superpixels(ground, count, DecomposeOptions.compactness, progress.part(0.25, 0.5))
-    new = {ABSTRACTION: (encoding.encode_control(cut), as_weight(segments.mask))}
+    new = dict.fromkeys((ABSTRACTION, TEXTURED), (encoding.encode_control(cut), as_weight(segments.mask)))
     shapes = blend(piece.layers.pixels[ABSTRACTION], *new[ABSTRACTION])
 
     soft = as_weight(around)

@@ -18,13 +18,22 @@ from underpaint.progress import Progress
 from underpaint.tools.edit import Edit, as_weight, blend
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
-from underpaint_common.stack import ABSTRACTION, ALPHA, INK_COLOR, RESIDUAL_ADD, RESIDUAL_LINES, RESIDUAL_SUBTRACT
+from underpaint_common.stack import (
+    ABSTRACTION,
+    ALPHA,
+    INK_COLOR,
+    RESIDUAL_ADD,
+    RESIDUAL_LINES,
+    RESIDUAL_SUBTRACT,
+    TEXTURED,
+)
 
 CPU = torch.device("cpu")
 SPREAD = 8  # times the scale: how far around a change of shading the height has to give
 RESIDUALS = (RESIDUAL_ADD, RESIDUAL_SUBTRACT)
+TRANSPARENT = "The picture is transparent there. Select a part that has paint on it."
 
-_FITTED = (ABSTRACTION, INK_COLOR, "relief_height", "contrast", RESIDUAL_LINES, *RESIDUALS)
+_FITTED = (ABSTRACTION, TEXTURED, INK_COLOR, "relief_height", "contrast", RESIDUAL_LINES, *RESIDUALS)
 _FITTED_UP_TO = {"smoothing_radius": smoothing.FITTED_RADIUS, "smoothing_range": smoothing.FITTED_RANGE}
 
 
@@ -50,7 +59,7 @@ class Workpiece:
         self.layers = Layers.completed(pixels, stack.encoding, stack.settings, stack.device)
         self._stored = self.layers.render(self.layers.bounds, True, progress)
         if not self.layers.pixels[ALPHA][area.intersection(self.box).relative_to(self.box).slices].any():
-            raise UnderpaintError("The picture is transparent there. Select a part that has paint on it.")
+            raise UnderpaintError(TRANSPARENT)
         self.picture = visible_colors(self._stored, stack.encoding, CPU)
         self.visible = torch.from_numpy(self.layers.pixels[ALPHA][None, ..., 0] > 0)
 

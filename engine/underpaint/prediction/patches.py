@@ -1,0 +1,112 @@
+"""Texture from overlapping patches of an example.
+
+The height itself is not copied: it also holds what evens out the borders of the example's own segments.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from underpaint.filters import pipeline, smoothing
+from underpaint.filters.guides import Guides
+from underpaint.imaging.blur import gaussian
+from underpaint.imaging.color import luma
+from underpaint.imaging.grid import enlarge, shrink
+from underpaint.imaging.inpaint import push_pull
+from underpaint.layers import Layers
+from underpaint.prediction.example import CPU, Example, Places, Region, cut
+from underpaint.prediction.grain import grain_of
+from underpaint.prediction.matching import match
+from underpaint.prediction.relighting import Texture
+from underpaint.progress import Progress
+from underpaint_common.filters import MASKS
+from underpaint_common.geometry import Box
+from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_LINES
+
+_SIDE, _STRIDE = 40, 24  # in units, which grow with the scale
+_LARGEST_UNIT = 3
+_BATCH = 10  # patches along each side
+_RAGGED = 0.8  # how far the borders between patches stray from straight lines
+_HATCHED = 0.03  # from this cover on, ink is part of the texture and not a stray line
+_MELTED = {"smoothing_radius": smoothing.FITTED_RADIUS, "smoothing_range": smoothing.FITTED_RANGE}
+
+
+def from_patches(layers: Layers, place: Region, example: Example, anew: bool, seed: int, progress: Progress) -> Texture:
+    """Texture for the place's box. With `anew` it has its own ink, and owes nothing to the old texture."""
+    box, random = place.box, np.random.default_rng(seed)
+    unit = min(layers.settings.scale, _LARGEST_UNIT)
+    side = _SIDE * unit
+    sums = torch.zeros(8 if anew else 4, box.height, box.width)
+    for centers in progress.each(list(_batches(place, _STRIDE * unit, random))):
+        matches = match(layers, place, centers, side, example, anew, random)
+        planes = _grains(example.layers, matches.centers, side)
+        if anew:
+            hatched = (matches.ink / _HATCHED - 1).clamp(0, 1).view(-1, 1, 1, 1)
+            ink, color = (cut(example.layers, role, matches.centers, side) for role in (RESIDUAL_LINES, INK_COLOR))
+            planes = torch.cat([planes, ink * hatched, color], 1)
+        weights = _weights(len(centers), side, random)
+        # Half a turn keeps the strokes' direction, and hides a patch that is used again.
+        turned = torch.from_numpy(random.random(len(centers)) < 0.5)
+        planes[turned] = planes[turned].flip(2, 3)
+        for (y, x), patch in zip(
+            centers - side // 2, torch.cat([weights, weights**2, planes * weights], 1), strict=True
+        ):
+            square = Box(int(x), int(y), side, side)
+            shared = square.intersection(box)
+            sums[:, *shared.relative_to(box).slices] += patch[:, *shared.relative_to(square).slices]
+
+    # Dividing by the weights' sum would leave flat paint where patches overlap (Heitz and Neyret 2018).
+    grain, saturation = (sums[2:4] / sums[1].sqrt().clamp(min=1e-18)).split(1)
+    old = {name: layers.encoding.decode(layers.pixels[name][box.slices], CPU) for name in (*_MELTED, "contrast")}
+    controls = {name: old[name].clamp(min=value) for name, value in _MELTED.items()}
+    controls["contrast"] = _broad(old["contrast"], place, anew, layers.settings.scale) + saturation
+    if anew:
+        controls["contour_ink"], controls[INK_COLOR] = (sums[4:] / sums[0].clamp(min=1e-18)).split([1, 3])
+    return Texture(controls, grain)
+
+
+def _batches(place: Region, stride: int, random: np.random.Generator) -> Iterator[Places]:
+    """The centers of the patches that the place needs, on a grid of cells whose position is random."""
+    down, across = random.integers(stride, size=2).tolist()
+    weight = functional.pad(torch.from_numpy(place.weight), (across, 0, down, 0))
+    needed = functional.max_pool2d(weight[None], stride, ceil_mode=True)[0].numpy() > 0
+    for part in Box(0, 0, needed.shape[1], needed.shape[0]).tiles(_BATCH, _BATCH):
+        cells = np.argwhere(needed[part.slices]) + np.array([part.y, part.x])
+        if len(cells):
+            yield cells * stride + (place.box.y - down + stride // 2, place.box.x - across + stride // 2)
+
+
+def _grains(layers: Layers, centers: Places, side: int) -> Tensor:
+    """[N, 2, side, side]: the fine changes of brightness and of the contrast mask."""
+    scale = layers.settings.scale
+    margin = 2 * scale  # the filters look further, but a patch fades out toward its border
+
+    def squares(role: str) -> Tensor:
+        return cut(layers, role, centers, side + 2 * margin)
+
+    shapes = squares(ABSTRACTION)
+    masks = {name: torch.full((1, 1, 1), mask.neutral) for name, mask in MASKS.items()}
+    masks |= {name: squares(name).clamp(max=value) for name, value in _MELTED.items()}
+    masks |= {name: squares(name) for name in ("relief_height", "contrast")}
+    tone = luma(pipeline.run(masks, Guides(shapes, shapes, layers.settings)))
+    saturation = masks["contrast"] - gaussian(masks["contrast"], 3 * scale)
+    return torch.cat([grain_of(tone, scale), saturation], 1)[..., margin:-margin, margin:-margin]
+
+
+def _weights(count: int, side: int, random: np.random.Generator) -> Tensor:
+    """Steep, so that one patch prevails nearly everywhere and strokes do not show through each other."""
+    bell = torch.hann_window(side + 2, periodic=False)[1:-1]
+    noise = torch.from_numpy(random.standard_normal((count, 1, 8, 8), np.float32))
+    return (bell[:, None] * bell) ** 2 * functional.interpolate(noise * _RAGGED, (side, side), mode="bicubic").exp()
+
+
+def _broad(mask: Tensor, place: Region, anew: bool, scale: int) -> Tensor:
+    """A mask without its detail, which keeps what a look or a soft brush has done to it."""
+    cell = 4 * scale
+    small = shrink(mask, cell)
+    if anew:
+        small = push_pull(small, (1 - shrink(torch.from_numpy(place.weight)[None], cell)).clamp(min=1e-3))
+    return enlarge(gaussian(small, 2), cell, mask.shape)

@@ -1,0 +1,71 @@
+"""Where Re-predict works, and how strongly."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from underpaint.encoding import Pixels, to_tensor
+from underpaint.filters.relief import shade_reach
+from underpaint.imaging.blur import gaussian, gaussian_reach
+from underpaint.imaging.morphology import dilate
+from underpaint.layers import Layers
+from underpaint.tools.edit import difference, extent
+from underpaint.tools.workpiece import CPU, TRANSPARENT
+from underpaint_common.errors import NothingRecolored, UnderpaintError
+from underpaint_common.geometry import Box
+from underpaint_common.stack import ABSTRACTION, ALPHA, PROTECT, TEXTURED
+
+_ANOTHER_COLOR = 0.3  # the distance in RGB from which all the texture is replaced
+_ANY_COLOR = 0.02  # the same with `replace`, which still follows the edge of a soft brush
+# Times the scale.
+_HALO = 3  # how far a blotch shows in the masks beyond its segments
+_SEAM = 1.0
+_GIVE = 2  # how much further the height may change, to make the seam's shading
+
+
+class Place(NamedTuple):
+    """Weights from 0 to 1, [1, H, W], for a box that has room for the filters around them."""
+
+    box: Box
+    share: Tensor  # of the new texture
+    free: Tensor  # where the height may change
+    settled: Tensor  # where the recoloring is dealt with
+
+
+def find_place(layers: Layers, selection: Pixels | None, anew: bool) -> Place:
+    scale = layers.settings.scale
+    area = extent(selection) if selection is not None else Box(0, 0, 0, 0)
+    if not area.area:
+        selection, area = None, difference(layers.pixels[TEXTURED], layers.pixels[ABSTRACTION])
+        if not area.area:
+            raise NothingRecolored
+    rim = (_HALO * anew + _GIVE) * scale + gaussian_reach(_SEAM * scale)
+    box = area.grown(rim + shade_reach(scale)).intersection(layers.bounds)
+
+    def control(role: str) -> Tensor:
+        return layers.encoding.decode(layers.pixels[role][box.slices], CPU)
+
+    change = (control(ABSTRACTION) - control(TEXTURED)).square_().sum(0, keepdim=True).sqrt_()
+    allowed = (1 - control(PROTECT)).mul_(255).round_().div_(255)
+    visible = control(ALPHA) > 0 if ALPHA in layers.pixels else torch.tensor(True)
+    chosen = (change > 0).float() if selection is None else to_tensor(selection[box.slices], CPU)
+    settled = chosen * allowed
+    if not (settled * visible).any():
+        if selection is None:
+            raise NothingRecolored("All that was recolored is protected or transparent. Paint Protect black there.")
+        raise UnderpaintError(
+            "All of the selection is protected. Paint Protect black there." if (chosen * visible).any() else TRANSPARENT
+        )
+
+    if selection is not None and (anew or not (change * settled).any()):
+        share = chosen
+    else:
+        share = _eased(change / (_ANY_COLOR if anew else _ANOTHER_COLOR)) * chosen
+    share = gaussian(dilate(share, _HALO * scale * anew), _SEAM * scale) * allowed
+    return Place(box, share, dilate(share > 0, _GIVE * scale) * allowed, settled)
+
+
+def _eased(values: Tensor) -> Tensor:
+    values = values.clamp(max=1)
+    return values * values * (3 - 2 * values)
