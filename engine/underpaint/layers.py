@@ -13,6 +13,7 @@ from underpaint.controls import CONTROLS, neutral_pixel
 from underpaint.encoding import Encoding, Pixels, compact, convert, to_pixels, to_tensor
 from underpaint.filters import pipeline
 from underpaint.filters.guides import Guides, Peak
+from underpaint.memo import Memo
 from underpaint.progress import Progress
 from underpaint.tiling import tiles
 from underpaint_common.filters import MASKS
@@ -68,14 +69,15 @@ class Layers:
     def reached_from(self, role: str, changed: Box) -> Box:
         """The part of the picture that a change to one control can alter."""
         scale = self.settings.scale
-        reach = pipeline.reach(scale) if role == ABSTRACTION else pipeline.mask_reach(scale, role)
-        spread = pipeline.spread(scale, self.peaks(changed.grown(reach + pipeline.spread(scale))))
-        return changed.grown(reach + spread).intersection(self.bounds)
+        peak = self.peaks(changed.grown(pipeline.reach(scale) + pipeline.spread(scale)))
+        reach = pipeline.reach(scale, peak) if role == ABSTRACTION else pipeline.mask_reach(scale, role)
+        return changed.grown(reach + pipeline.spread(scale, peak)).intersection(self.bounds)
 
     def peaks(self, box: Box) -> Peak:
         def peak(mask: str) -> float:
             pixels = self.pixels[mask][box.intersection(self.bounds).slices]
-            return float(self.encoding.decode(compact(pixels).max(keepdims=True), torch.device("cpu")))
+            highest = compact(pixels).max(keepdims=True)
+            return float(self.encoding.decode(highest, torch.device("cpu"))) if highest else 0.0
 
         return peak
 
@@ -85,11 +87,11 @@ class Layers:
     def windows(self, region: Box, progress: Progress) -> Iterator[Window]:
         return (Window(self, box) for box in tiles(region, self.device, progress))
 
-    def render(self, region: Box, with_residual: bool, progress: Progress) -> Pixels:
+    def render(self, region: Box, with_residual: bool, progress: Progress, memo: Memo | None = None) -> Pixels:
         """The picture in the document's own encoding, with alpha if it has any."""
         picture = self.blank(region)
         for window in self.windows(region, progress):
-            color = window.filtered() + window.residual() if with_residual else window.filtered()
+            color = window.filtered(memo) + window.residual() if with_residual else window.filtered(memo)
             picture[window.box.relative_to(region).slices][..., :3] = to_pixels(color, self.encoding.dtype)
         return picture
 
@@ -113,7 +115,7 @@ class Window:
         self.box = box
         self._layers = layers
         scale = layers.settings.scale
-        sampled = box.grown(pipeline.spread(scale, layers.peaks(box)))
+        sampled = self._sampled = box.grown(pipeline.spread(scale, layers.peaks(box))).intersection(layers.bounds)
         self.outer = sampled.grown(pipeline.reach(scale, layers.peaks(sampled.grown(1)))).intersection(layers.bounds)
         self.masks = {name: self._decode(name) for name in MASKS}
         origin = (self.outer.x, self.outer.y)
@@ -127,8 +129,11 @@ class Window:
         """The tile's part of a filter's output, as a layer would hold it."""
         return self._layers.encoding.stored_values(self.inner(color))
 
-    def filtered(self) -> Tensor:
-        return self.stored(pipeline.run(self.masks, self.guides))
+    def filtered(self, memo: Memo | None = None) -> Tensor:
+        first = None
+        if memo:
+            first = memo.recall(self._sampled, self.outer, lambda: next(pipeline.trace(self.masks, self.guides))[1])
+        return self.stored(pipeline.run(self.masks, self.guides, first))
 
     def residual(self) -> Tensor:
         return self.stored_residual() * self.visibility()

@@ -8,6 +8,7 @@ import torch
 from underpaint.controls import CONTROLS, flatten_control, neutral_pixel
 from underpaint.encoding import Encoding, Pixels, compact, convert, is_flat
 from underpaint.layers import Layers
+from underpaint.memo import DEPENDS_ON, Memo
 from underpaint.progress import Progress
 from underpaint.tiling import bounds, tiles
 from underpaint_common.geometry import Box
@@ -29,8 +30,11 @@ class Mirror:
         self.layers = Layers(self._controls, encoding, settings, device)
         self._picture = np.empty((box.height, box.width, 4), encoding.dtype)
         self._rendered = np.zeros((box.height, box.width), bool)
+        self._memo = Memo(box, device)
 
     def change_settings(self, settings: Settings) -> None:
+        if settings.scale != self.layers.settings.scale:
+            self._memo.forget(self.box)
         self.layers = replace(self.layers, settings=settings)
         self._rendered[:] = False
 
@@ -43,6 +47,8 @@ class Mirror:
             return None
         reached = self.layers.reached_from(role, changed)
         self._rendered[reached.slices] = False
+        if role in DEPENDS_ON:
+            self._memo.forget(reached)
         return reached
 
     def patch_input(self, name: str, box: Box, pixels: Pixels) -> None:
@@ -53,9 +59,14 @@ class Mirror:
     def render(self, box: Box, progress: Progress) -> Pixels:
         """Remembered, so that the picture comes back at once after a look at a mask or the source."""
         if not self._rendered[box.slices].all():
-            self._picture[box.slices] = self.layers.render(box, True, progress)
+            self._picture[box.slices] = self.layers.render(box, True, progress, self._memo)
             self._rendered[box.slices] = True
         return self._picture[box.slices].copy()
+
+    def render_changed(self, changed: Layers, box: Box) -> Pixels:
+        """`changed` is these layers with some of them replaced."""
+        same = all(changed.pixels[role] is self._controls[role] for role in DEPENDS_ON)
+        return changed.render(box, True, Progress(), self._memo if same else None)
 
     def explains(self, result: Pixels, progress: Progress) -> bool:
         """Whether the controls render to this picture, as far as it can be seen."""

@@ -53,11 +53,7 @@ class GimpSource:
         if self.layer:  # effects may reach beyond the layer
             self.box = self.box.union(Box(0, 0, image.get_width(), image.get_height()))
         check_size(self.box.width, self.box.height)  # before the slow copy
-        scratch = Gimp.Image.new_with_precision(*self.box[2:], image.get_base_type(), image.get_precision())
-        self._scratch = scratch
-        scratch.undo_disable()
-        if profile := image.get_color_profile():
-            scratch.set_color_profile(profile)
+        scratch = self._scratch = layers.scratch_image(image, self.box.width, self.box.height)
         if self.layer:
             copy = Gimp.Layer.new_from_drawable(self.layer, scratch)
             scratch.insert_layer(copy, None, 0)

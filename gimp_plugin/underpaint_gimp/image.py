@@ -13,9 +13,12 @@ from underpaint_common.geometry import Box
 from underpaint_common.protocol import PixelFormat
 from underpaint_gimp import layers, parasites
 from underpaint_gimp.libraries import Babl, Gimp
+from underpaint_gimp.snapshots import Snapshots
 
 _GLANCE_SIZE = 128
 _NORMAL_MODES = (Gimp.LayerMode.NORMAL, Gimp.LayerMode.NORMAL_LEGACY)
+
+_snapshots = Snapshots()
 
 
 class GimpEditor:
@@ -25,6 +28,9 @@ class GimpEditor:
 
     def active_image(self) -> None:
         """GIMP does not tell."""
+
+    def close(self) -> None:
+        _snapshots.close()
 
 
 class GimpLayer:
@@ -73,14 +79,15 @@ class GimpLayer:
         return bool(layer.get_visible() and layer.get_opacity() == 100 and self.box().contains(box))
 
     def glance(self) -> Glance:
+        _snapshots.forget()  # what is read next must be no older than this
         pixels, width, height, _ = self._layer.get_thumbnail_data(_GLANCE_SIZE, _GLANCE_SIZE)
         return Glance(_answered(pixels).get_data(), width, height, tuple(self._layer.get_offsets()[1:]))
 
     def read(self, box: Box) -> bytes:
-        _, x, y = self._layer.get_offsets()
-        return layers.read(self.native, box.moved(-x, -y), self._image.formats[1])
+        return _snapshots.read(self._image.native, self._layer, box, self._image.formats[1])
 
     def write(self, box: Box, pixels: bytes) -> None:
+        _snapshots.forget()
         layers.write(self.native, box, self._image.formats[1], pixels)
 
 

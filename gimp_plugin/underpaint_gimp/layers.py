@@ -61,6 +61,14 @@ def create(image: Any, name: str, box: Box) -> Any:
     return layer
 
 
+def scratch_image(like: Any, width: int, height: int) -> Any:
+    scratch = Gimp.Image.new_with_precision(width, height, like.get_base_type(), like.get_precision())
+    scratch.undo_disable()
+    if profile := like.get_color_profile():
+        scratch.set_color_profile(profile)
+    return scratch
+
+
 def insert(
     image: Any, planned: stack.Layer, parent: Any, position: int, layer_for: Callable[[stack.Layer], Any], linear: bool
 ) -> Any:

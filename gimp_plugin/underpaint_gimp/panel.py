@@ -23,7 +23,11 @@ def run_panel(plug_in: Any) -> None:
         return
     GimpUi.init("underpaint")
     plug_in.set_pdb_error_handler(Gimp.PDBErrorHandler.PLUGIN)  # layers may go at any moment; that is no news
-    with closing(Client(Installation.of_plugin())) as client, closing(Studio(client, GimpEditor())) as studio:
+    with (
+        closing(Client(Installation.of_plugin())) as client,
+        closing(GimpEditor()) as editor,
+        closing(Studio(client, editor)) as studio,
+    ):
         window = _Window(studio)
         plug_in.add_temp_procedure(Gimp.Procedure.new(plug_in, _PRESENT, Gimp.PDBProcType.TEMPORARY, window.present))
         plug_in.persistent_enable()

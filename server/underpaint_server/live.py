@@ -30,7 +30,7 @@ from underpaint_server.cache import Cache
 from underpaint_server.jobs import Job, Reply, as_box, as_pixel_format
 
 _MOST_STACKS, _MOST_BYTES = 8, 3 * 2**30
-_USUAL_SAMPLES = 26  # that a mirror holds for each pixel
+_USUAL_SAMPLES, _OTHER_BYTES = 29, 14  # that a mirror holds for each pixel
 _LARGEST_THUMBNAIL = 1024
 _PAPER = 235  # behind what is transparent in a thumbnail
 
@@ -57,7 +57,8 @@ class LiveHandlers:
         check_size(box.width, box.height)
         encoding = Encoding(np.dtype(pixel_format.sample), pixel_format.linear)
         mirror = Mirror(box, encoding, Settings.from_name(job.field("controls", str)), self._device)
-        self._stacks.put(job.field("key", str), _Open(mirror), box.area * _USUAL_SAMPLES * encoding.dtype.itemsize)
+        size = box.area * (_USUAL_SAMPLES * encoding.dtype.itemsize + _OTHER_BYTES)
+        self._stacks.put(job.field("key", str), _Open(mirror), size)
         return Reply()
 
     def close(self, job: Job) -> Reply:
@@ -186,7 +187,7 @@ def _viewed(stack: _Open, view: str, box: Box) -> Pixels:
         return pixels
     if view == protocol.TRIAL and stack.edit:
         stack.trial = stack.trial or stack.edit.applied_to(mirror.layers)
-        return stack.trial.render(box, True, Progress())
+        return mirror.render_changed(stack.trial, box)
     return mirror.render(box, Progress())
 
 

@@ -199,7 +199,7 @@ def _ask(mailbox, function, arguments):
     (mailbox / "request.draft").write_text(json.dumps([function, arguments], default=str), "utf-8")
     (mailbox / "request.draft").rename(mailbox / "request.json")
     reply = mailbox / "reply.json"
-    wait_until(reply.exists, f"an answer to {function} in {mailbox.name}", 120)
+    wait_until(reply.exists, f"an answer to {function} in {mailbox.name}", 60)
     answer = json.loads(reply.read_text("utf-8"))
     reply.unlink()
     assert "error" not in answer, answer["error"]

@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,8 @@ class Machine:
                 try:
                     yield process
                 finally:
-                    os.killpg(process.pid, signal.SIGKILL)
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
 
     @contextmanager
     def with_screen(self):
@@ -84,10 +85,21 @@ class Machine:
     def xdotool(self, *words):
         return self.run("xdotool", *map(str, words)).stdout.strip()
 
+    @contextmanager
+    def mouse(self):
+        """Gives a function that takes a line of xdotool's commands, with no wait for a process to start."""
+        with self.started("xdotool", "-", stdin=subprocess.PIPE, bufsize=0) as process:
+            yield lambda line: process.stdin.write(f"{line}\n".encode())
+            process.stdin.close()
+            process.wait()
+
+    def screen(self, box=(0, 0, *SCREEN)):
+        (x, y, width, height), size = box, 4 * SCREEN[0] * SCREEN[1]
+        pixels = np.memmap(self.folder / "Xvfb_screen0", mode="r")[-size:].reshape(SCREEN[1], SCREEN[0], 4)
+        return np.array(pixels[y : y + height, x : x + width, 2::-1])
+
     def screenshot(self):
-        width, height = SCREEN
-        pixels = np.frombuffer((self.folder / "Xvfb_screen0").read_bytes()[-4 * width * height :], np.uint8)
-        return Image.fromarray(pixels.reshape(height, width, 4)[..., 2::-1])
+        return Image.fromarray(self.screen())
 
 
 def _has_editors():

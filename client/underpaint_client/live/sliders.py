@@ -16,7 +16,7 @@ from underpaint_common.tools import ADJUST
 DETAIL_WIDTH, DETAIL_HEIGHT = 270, 150
 
 _ZOOM = 2  # pixels of the picture for each of the detail
-_REST_SECONDS = 0.12  # the canvas is slow to draw, so it waits for a slider to rest
+_REST_SECONDS = 0.2  # the canvas is slow to draw, so it waits for a slider to rest
 
 
 class Sliders:

@@ -15,7 +15,7 @@ from underpaint_common.errors import UnderpaintError
 from underpaint_common.options import Value
 from underpaint_common.stack import source_name
 
-_BUSY_MS, _STIRRED_MS, _IDLE_MS, _EMPTY_MS = 1, 12, 45, 250
+_BUSY_MS, _STIRRED_MS, _IDLE_MS, _EMPTY_MS = 1, 12, 80, 250
 _ASK_SECONDS = 5  # asking also keeps the server from retiring while a stack is open
 
 
@@ -30,7 +30,7 @@ class Studio:
         self.notice = ""
         self._client, self._editor = client, editor
         self._active_image: Hashable = None
-        self._surveying = Pace(0.003, 0.2, 2)
+        self._surveying = Pace(0.002, 0.2, 2)
         self._calls: list[Call] = []
         self._problems: list[str] = []
         self._ask_at = 0.0

@@ -37,7 +37,7 @@ class Sync:
         self._texture_wanted = self._unshown = False
         self._note: notes.Note | None = None
         self._own_note: notes.Note | None = None  # as written since the stack was opened
-        self._scanning, self._redrawing = Pace(0.006, 0.05, 2), Pace(0.3, 0)
+        self._scanning, self._redrawing = Pace(0.005, 0.05, 2), Pace(0.3, 0)
 
     @property
     def layout(self) -> Layout:

@@ -30,17 +30,17 @@ class Stage:
 STAGES = {each.name: Stage.of_module(each.name) for each in FILTERS}
 
 
-def trace(masks: Masks, guides: Guides) -> Iterator[tuple[str, Tensor]]:
-    """Each stage's name, and the picture after it."""
+def trace(masks: Masks, guides: Guides, first: Tensor | None = None) -> Iterator[tuple[str, Tensor]]:
+    """Each stage's name, and the picture after it. `first` is that of the first stage, if it is known."""
     color = guides.abstraction
-    for name, stage in STAGES.items():
-        color = stage.apply(color, masks, guides)
+    for index, (name, stage) in enumerate(STAGES.items()):
+        color = stage.apply(color, masks, guides) if index or first is None else first
         yield name, color
 
 
-def run(masks: Masks, guides: Guides) -> Tensor:
+def run(masks: Masks, guides: Guides, first: Tensor | None = None) -> Tensor:
     """The filtered picture, not yet clipped to 0 and 1, so that losses see what lies beyond."""
-    *_, (_, color) = trace(masks, guides)
+    *_, (_, color) = trace(masks, guides, first)
     return color
 
 

@@ -15,7 +15,7 @@ displays = []
 def serve(mailbox):
     while True:
         remote.answer(mailbox, globals())
-        time.sleep(0.02)
+        time.sleep(max(0.02, remote.nap_left(mailbox)))
 
 
 def image():

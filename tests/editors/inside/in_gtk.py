@@ -6,6 +6,7 @@ from pathlib import Path
 import remote
 from gi.repository import GLib
 
+MAILBOX = Path.home() / "gimp-panel-mail"
 activity = remote.Activity()
 idle_seconds = activity.idle_seconds
 
@@ -17,14 +18,21 @@ def press(text, about=""):
 
 
 def place(text, about=""):
-    button = _button(text, about)
-    _, x, y = button.get_window().get_origin()
-    box = button.get_allocation()
-    return [x + box.x + box.width // 2, y + box.y + box.height // 2]
+    x, y, width, height = _box(_button(text, about))
+    return [x + width // 2, y + height // 2]
+
+
+def slider_place(label):
+    x, y, _, _ = _box(slider := _slider(label))
+    return [x + sum(slider.get_slider_range()) // 2, y + slider.get_allocated_height() // 2]
+
+
+def detail_box():
+    return _box(max(_widgets("Image"), key=lambda each: each.props.width_request))
 
 
 def slide(label, value):
-    next(each for each in _widgets("Scale") if each.get_accessible().get_name() == label).set_value(value)
+    _slider(label).set_value(value)
 
 
 def choose(item):
@@ -50,6 +58,15 @@ def close():
     _window().close()
 
 
+def _box(widget):
+    (_, x, y), box = widget.get_window().get_origin(), widget.get_allocation()
+    return [x + box.x, y + box.y, box.width, box.height]
+
+
+def _slider(label):
+    return next(each for each in _widgets("Scale") if each.get_accessible().get_name() == label)
+
+
 def _button(text, about):
     return next(each for each in _widgets("Button") if each.get_label() == text and about in each.get_tooltip_text())
 
@@ -71,8 +88,8 @@ def _widgets(kind, parent=None):
 def _answer():
     if activity.studio or _window():
         activity.watch()
-        remote.answer(Path.home() / "gimp-panel-mail", globals())
-    return True
+        remote.answer(MAILBOX, globals())
+    GLib.timeout_add(max(20, round(1000 * remote.nap_left(MAILBOX))), _answer)
 
 
 GLib.timeout_add(20, _answer)

@@ -1,5 +1,6 @@
 """What tests can do inside Krita, which loads this as a plug-in. `in_gimp` has the same functions."""
 
+import faulthandler
 import gc
 from pathlib import Path
 
@@ -18,6 +19,8 @@ DROP_SHADOW = """<asl><node type="Descriptor" name="" classId="null">
 app = Krita.instance()
 timer = QTimer(timeout=lambda: app.activeWindow() and remote.answer(Path.home() / "krita-mail", globals()))
 timer.timeout.connect(in_qt.answer)
+timer.timeout.connect(lambda: timer.start(max(20, round(1000 * remote.nap_left(Path.home() / "krita-mail")))))
+timer.timeout.connect(lambda: faulthandler.dump_traceback_later(30))  # a hang leaves its cause in the log
 timer.start(20)
 
 

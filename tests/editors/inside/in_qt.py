@@ -17,13 +17,21 @@ def press(text, about=""):
 
 
 def place(text, about=""):
-    button = _button(text, about)
-    point = button.mapToGlobal(button.rect().center())
-    return [point.x(), point.y()]
+    return _middle(_button(text, about))
+
+
+def slider_place(label):
+    return _middle(_field(label).parent().findChild(QtWidgets.QSlider))
+
+
+def detail_box():
+    picture = max(_widgets("QLabel"), key=lambda each: each.minimumHeight())
+    corner = picture.mapToGlobal(picture.rect().topLeft())
+    return [corner.x(), corner.y(), picture.width(), picture.height()]
 
 
 def slide(label, value):
-    next(each for each in _widgets("QAbstractSpinBox") if each.accessibleName() == label).setValue(value)
+    _field(label).setValue(value)
 
 
 def choose(item):
@@ -49,6 +57,15 @@ def close():
 def answer():
     activity.watch()
     remote.answer(Path.home() / "krita-panel-mail", globals())
+
+
+def _middle(widget):
+    point = widget.mapToGlobal(widget.rect().center())
+    return [point.x(), point.y()]
+
+
+def _field(label):
+    return next(each for each in _widgets("QAbstractSpinBox") if each.accessibleName() == label)
 
 
 def _button(text, about):

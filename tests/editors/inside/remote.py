@@ -7,21 +7,34 @@ import signal
 import sys
 import time
 import traceback
+from functools import partial
 from pathlib import Path
+
+_awake_at = {}
 
 
 def answer(mailbox, functions):
+    if nap_left(mailbox):
+        return
     request = Path(mailbox, "request.json")
     if not request.exists():
         return
     name, arguments = json.loads(request.read_text("utf-8"))
     request.unlink()
     try:
-        reply = {"value": {"kill": kill, **functions}[name](*arguments)}
+        reply = {"value": {"kill": kill, "nap": partial(nap, mailbox), **functions}[name](*arguments)}
     except Exception:
         reply = {"error": traceback.format_exc()}
     Path(mailbox, "draft").write_text(json.dumps(reply), "utf-8")
     Path(mailbox, "draft").rename(Path(mailbox, "reply.json"))
+
+
+def nap(mailbox, seconds):
+    _awake_at[mailbox] = time.monotonic() + seconds
+
+
+def nap_left(mailbox):
+    return max(0, _awake_at.get(mailbox, 0) - time.monotonic())
 
 
 def kill(pid):
