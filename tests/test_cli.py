@@ -82,6 +82,10 @@ def test_in_a_batch_one_bad_file_does_not_stop_the_rest(run, tmp_path):
         ("edit fill one.ora -o out.png --select 1,2,3 --paint red", "X,Y,WIDTH,HEIGHT"),
         ("edit fill one.ora -o out.png --select missing.png --paint red", "missing.png"),
         ("edit snap one.ora -o out.ora --select 1,2,3,4", ".png"),
+        ("repredict one.ora -o out.ora", "Nothing was recolored"),
+        ("repredict one.ora -o one.png --abstraction one.png", "also an input"),
+        ("repredict one.ora -o out.ora --select 1,2,3,4 --example missing.png", "missing.png"),
+        ("repredict one.ora -o out.ora --style one.png --example one.png", "only one"),
         ("extract shadows one.ora -o out.png", "shadows"),
         ("looks save Soft --contrast 1", "already a look"),
     ],
@@ -105,7 +109,10 @@ def test_an_unexpected_failure_is_one_line_here_but_a_traceback_in_an_editor():
     )
 
 
-@pytest.mark.parametrize(("command", "flag"), [("decompose", "--line-sensitivity"), ("edit recolor", "--tolerance")])
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [("decompose", "--line-sensitivity"), ("edit recolor", "--tolerance"), ("repredict", "--replace")],
+)
 def test_help_does_not_load_torch(command, flag):
     ran = subprocess.run(
         [COMMAND[0], "-X", "importtime", *COMMAND[1:], *command.split(), "--help"], capture_output=True, text=True
@@ -123,6 +130,7 @@ def test_help_does_not_load_torch(command, flag):
         ("match_colors --select 30,90,20,20 --reference 0,0,9,9", lambda it: it.match_colors(BOX, (0, 0, 9, 9))),
         ("copy --select 30,90,20,20 --reference one.png", lambda it: it.copy_from("one.png", BOX)),
         ("resegment --select 30,90,20,20 --source one.png", lambda it: it.resegment(BOX, "one.png")),
+        ("repredict --select 30,90,20,20 --example one.png", lambda it: it.repredict(BOX, example="one.png")),
     ],
 )
 def test_edit_writes_a_stack_or_a_picture(run, document, line, same):
@@ -133,6 +141,15 @@ def test_edit_writes_a_stack_or_a_picture(run, document, line, same):
     assert np.array_equal(Image.open("b.png"), pictures.levels(expected.render()))
     assert np.array_equal(underpaint.load("b.ora").render(), expected.render())
     assert np.array_equal(underpaint.load("b.ora").abstraction, expected.abstraction)
+
+
+def test_repredict_recolors_and_protects_first(run, document):
+    document.save("a.ora")
+    Image.fromarray(pictures.photo()[..., ::-1]).save("new.png")
+    Image.fromarray(document.snap(BOX) > 0).save("keep.png")
+    assert run("repredict a.ora -o b.png --abstraction new.png --protect keep.png --replace --seed 2")[0] == 0
+    expected = underpaint.repredict(document.with_protect("keep.png"), "new.png", replace=True, seed=2)
+    assert np.array_equal(Image.open("b.png"), pictures.levels(expected.render()))
 
 
 def test_snap_and_extract_write_pictures(run, document):

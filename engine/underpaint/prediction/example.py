@@ -25,6 +25,10 @@ class Region:
     box: Box
     weight: Pixels
 
+    @classmethod
+    def whole(cls, box: Box) -> "Region":
+        return cls(box, np.broadcast_to(True, (box.height, box.width)))
+
     def at(self, places: Places) -> Tensor:
         y, x = places[..., 0] - self.box.y, places[..., 1] - self.box.x
         rows, columns = y.clip(0, self.box.height - 1), x.clip(0, self.box.width - 1)

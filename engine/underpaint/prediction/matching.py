@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,24 @@ from underpaint.layers import Layers
 from underpaint.prediction.example import Example, Places, Region, read
 from underpaint_common.stack import ABSTRACTION, RESIDUAL_LINES
 
-_PROBES = 7  # along each side of a patch
-_DRAWN, _NEAREST, _OTHERS = 12_000, 900, 300
+_PROBES = 9  # along each side of a patch
+_DRAWN, _NEAREST, _OTHERS = 12_000, 600, 250
 _PEERS = 24  # the best matches, whose median says what is typical of such paint
 
 _SAME_COLOR = 0.06
+_GAINS = (0.3, 1.4)
 _FLAT = 0.004  # shapes that vary less are a fill, which says nothing about its texture
-# What each difference costs, beside one of color.
-_UNUSABLE, _VARIETY, _ENERGY, _FLOW, _INK, _REPEAT, _CHANCE = 12.0, 1.2, 1.5, 2.5, 8.0, 2.5, 0.15
+# What each difference costs.
+_COLOR = 1.5
+_UNUSABLE = 15.0
+_VARIETY = 1.2
+_ENERGY = 2.0
+_FLOW = 6.0
+_DRAWING = 6.0
+_INK = 8.0
+_DISTANCE = 1.0
+_REPEAT = 2.5
+_CHANCE = 0.15
 
 
 class Traits(NamedTuple):
@@ -28,8 +39,10 @@ class Traits(NamedTuple):
 
     color: Tensor
     variety: Tensor  # the logarithm of how much neighboring shapes differ, and of how much all do
+    course: Tensor  # which way the shapes run, like `flow`
     energy: Tensor  # the logarithm of the relief's roughness
     flow: Tensor  # twice the strokes' angle, as a vector whose length is their agreement
+    drawn: Tensor  # how much of that roughness lies in a few places, as in a drawing and not in a grain
     ink: Tensor
 
     @classmethod
@@ -43,20 +56,24 @@ class Traits(NamedTuple):
         shapes = _opponent(read(layers, ABSTRACTION, probes))
         color = mean(shapes)
         spread = mean(_length(shapes - color.T[..., None]))
-        steps = _length(shapes.diff(dim=2)).add_(_FLAT).log_()
-        variety = torch.cat([mean(steps, weight[:, 1:] * weight[:, :-1]), (spread + _FLAT).log()], 1)
+        steps = _length(_differences(*_cells(shapes)))[0]
+        whole = torch.stack(_cells(weight)).amin(0)
+        variety = torch.cat([mean(steps[:2].add(_FLAT).log_(), whole).mean(1, keepdim=True), (spread + _FLAT).log()], 1)
 
-        step = layers.settings.scale
+        step = 2 * layers.settings.scale
         corners = ((0, 0), (0, step), (step, 0), (step, step))
-        here, right, below, across = (read(layers, "relief_height", probes + each) for each in corners)
-        slopes = mean(torch.cat([right - here, below - here, across - here, below - right]).abs_()) + 1e-3
-        flow = (slopes[:, ::2] - slopes[:, 1::2]) / (slopes[:, ::2] + slopes[:, 1::2])
-        return cls(color, variety, slopes.mean(1, keepdim=True).log(), flow, mean(read(layers, RESIDUAL_LINES, probes)))
+        slopes = _differences(*(read(layers, "relief_height", probes + each) for each in corners))[0].abs_()
+        roughness = slopes.mean(0, keepdim=True) + 2e-3
+        energy = mean(roughness.log())
+        drawn, ink = mean(roughness).log() - energy, mean(read(layers, RESIDUAL_LINES, probes))
+        return cls(color, variety, _direction(mean(steps, whole)), energy, _direction(mean(slopes)), drawn, ink)
 
 
 class Matches(NamedTuple):
     centers: Places  # in the example
+    gain: Tensor  # [N]: what brings that patch's grain to the wanted strength
     ink: Tensor  # [N]: how much of such paint is usually covered by ink
+    foreign: Tensor  # [N]: 1 where the example has nothing like that color
 
 
 def match(
@@ -70,32 +87,58 @@ def match(
     inside = place.at(probes)
     wanted = Traits.of(layers, probes, inside)
     candidates = _candidates(example, wanted.color, random)
+    if example.avoided:
+        beside = random.choice(centers, _OTHERS) + random.integers(-3 * side, 3 * side, (_OTHERS, 2))
+        candidates = np.concatenate([candidates, beside[example.offered.at(beside).numpy() > 0]])
     probed = _probes(candidates, side)
     usable = example.usable(probed)
     offered = Traits.of(example.layers, probed, torch.ones_like(usable))
 
     unlike = torch.cdist(wanted.color, offered.color) / _SAME_COLOR
     telling = (wanted.variety[:, :1] - np.log(_FLAT)).clamp(0, 1)
-    cost = unlike.square().log1p() + _UNUSABLE * (1 - usable.mean(1))
+    cost = _COLOR * unlike.square().log1p() + _UNUSABLE * (1 - usable.mean(1))
     cost += _VARIETY * telling * torch.cdist(wanted.variety, offered.variety, p=1)
+    cost += _FLOW / 2 * telling * torch.cdist(wanted.course, offered.course)
+    if example.avoided:
+        # A painter's hand changes across a picture. But right here, the old drawing would come back as a ghost.
+        cost += _DISTANCE * (_apart(centers, candidates) / (1.5 * side) + 0.01).log().abs()
     peers = cost.topk(min(_PEERS, len(candidates)), largest=False).indices
-    energy, ink = (each[peers].median(1).values for each in (offered.energy, offered.ink))
+    energy, ink = offered.energy[peers].median(1).values, offered.ink[peers].quantile(0.25, 1)
+    foreign = (unlike.gather(1, peers).amin(1, keepdim=True) - 0.5).clamp(0, 1)
     if anew:
-        flow = _flow_around(layers, place, centers, side)
+        around, continued = _surroundings(layers, place, centers, side, wanted.color)
+        continued *= example.avoided is not None
+        flow, ink = around.flow, torch.lerp(ink, torch.minimum(ink, 2 * around.ink), continued)
+        energy = torch.lerp(energy, around.energy, continued)
     else:
-        foreign = (unlike.gather(1, peers).median(1, keepdim=True).values / 2 - 0.5).clamp(0, 1)
         flow, energy = wanted.flow, torch.lerp(energy, wanted.energy, foreign)
-    cost += _ENERGY * torch.cdist(energy, offered.energy) + _FLOW * torch.cdist(flow, offered.flow)
-    cost += _INK * torch.cdist(ink * anew, offered.ink)
+    cost += _ENERGY * torch.cdist(energy, offered.energy) + _FLOW * (1 + foreign) / 2 * torch.cdist(flow, offered.flow)
+    cost += _INK * torch.cdist(ink * anew, offered.ink) + _DRAWING * (1 - telling * anew / 2) * offered.drawn.T
     chance = _CHANCE * random.gumbel(size=cost.shape)
-    return Matches(_without_repeats(cost.numpy() - chance, candidates, side, random), ink[:, 0])
+    chosen = _without_repeats(cost.numpy() - chance, candidates, side, random)
+    gain = (energy - offered.energy[chosen]).exp().clamp(*_GAINS)
+    return Matches(candidates[chosen], gain[:, 0], ink[:, 0], foreign[:, 0])
 
 
 def _probes(centers: Places, side: int) -> Places:
-    """A grid in each patch, in an order that keeps successive probes neighbors."""
+    """A grid in each patch, row by row."""
     steps = np.linspace(-0.4 * side, 0.4 * side, _PROBES).round().astype(int)
-    grid = [(y, x) for row, y in enumerate(steps) for x in steps[:: -1 if row % 2 else 1]]
-    return centers[:, None] + np.array(grid)
+    return centers[:, None] + np.array(list(product(steps, steps)))
+
+
+def _cells(values: Tensor) -> list[Tensor]:
+    """From [..., M] probes, the four corners of each cell of their grid."""
+    grid, sides = values.unflatten(-1, (_PROBES, _PROBES)), (slice(-1), slice(1, None))
+    return [grid[..., rows, columns].flatten(-2) for rows, columns in product(sides, sides)]
+
+
+def _differences(here: Tensor, right: Tensor, below: Tensor, across: Tensor) -> Tensor:
+    """[C, 4, N, M]: along x, y and both diagonals."""
+    return torch.stack([right - here, below - here, across - here, below - right], 1)
+
+
+def _direction(slopes: Tensor) -> Tensor:
+    return (slopes[:, ::2] - slopes[:, 1::2]) / (slopes[:, ::2] + slopes[:, 1::2] + 2e-3)
 
 
 def _candidates(example: Example, colors: Tensor, random: np.random.Generator) -> Places:
@@ -109,20 +152,27 @@ def _candidates(example: Example, colors: Tensor, random: np.random.Generator) -
     return np.concatenate([drawn[nearest[np.sort(firsts)[:_NEAREST]]], drawn[:_OTHERS]])
 
 
-def _flow_around(layers: Layers, place: Region, centers: Places, side: int) -> Tensor:
-    probes = _probes(centers, 2 * side)
-    outside = (place.at(probes) == 0).float()
-    trust = outside.mean(1) / (1 + torch.cdist(*[torch.from_numpy(centers / side)] * 2).float() ** 4)
-    return trust @ Traits.of(layers, probes, outside).flow / (trust.sum(1, keepdim=True) + 1e-3)
+def _surroundings(layers: Layers, place: Region, centers: Places, side: int, colors: Tensor) -> tuple[Traits, Tensor]:
+    """The traits of the nearest paint outside the place, and how much of that has each patch's color, from 0 to 1."""
+    probes = _probes(centers, 3 * side // 2)
+    unlike = _length(_opponent(read(layers, ABSTRACTION, probes)) - colors.T[..., None])[0] / _SAME_COLOR
+    alike = Example(layers, Region.whole(layers.bounds), place).usable(probes) / (1 + (unlike / 2) ** 4)
+    trust = (alike.mean(1) + 1e-4) / (1 + (_apart(centers, centers) / side) ** 4)
+    total = trust.sum(1, keepdim=True)
+    return Traits(*(trust @ each / total for each in Traits.of(layers, probes, alike))), total.clamp(max=1)
 
 
 def _without_repeats(cost: Places, candidates: Places, side: int, random: np.random.Generator) -> Places:
-    """Each choice makes the candidates that overlap it dearer."""
-    chosen, worn = np.empty((len(cost), 2), int), np.zeros(len(candidates))
+    """A candidate's index for each row. Each choice makes the candidates that overlap it dearer."""
+    chosen, worn = np.empty(len(cost), int), np.zeros(len(candidates))
     for index in random.permutation(len(cost)):
-        chosen[index] = candidates[(cost[index] + worn).argmin()]
-        worn += _REPEAT * (1 - np.abs(candidates - chosen[index]) / (0.7 * side)).clip(min=0).prod(1)
+        chosen[index] = (cost[index] + worn).argmin()
+        worn += _REPEAT * (1 - np.abs(candidates - candidates[chosen[index]]) / (0.7 * side)).clip(min=0).prod(1)
     return chosen
+
+
+def _apart(some: Places, others: Places) -> Tensor:
+    return torch.cdist(torch.from_numpy(some).double(), torch.from_numpy(others).double()).float()
 
 
 def _opponent(color: Tensor) -> Tensor:

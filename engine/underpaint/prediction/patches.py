@@ -17,20 +17,21 @@ from underpaint.imaging.color import luma
 from underpaint.imaging.grid import enlarge, shrink
 from underpaint.imaging.inpaint import push_pull
 from underpaint.layers import Layers
+from underpaint.prediction.blending import INK, Texture
 from underpaint.prediction.example import CPU, Example, Places, Region, cut
-from underpaint.prediction.grain import grain_of
+from underpaint.prediction.grain import even_grain_of
 from underpaint.prediction.matching import match
-from underpaint.prediction.relighting import Texture
 from underpaint.progress import Progress
 from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
-from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_LINES
+from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_ADD, RESIDUAL_LINES, RESIDUAL_SUBTRACT
 
 _SIDE, _STRIDE = 40, 24  # in units, which grow with the scale
 _LARGEST_UNIT = 3
 _BATCH = 10  # patches along each side
 _RAGGED = 0.8  # how far the borders between patches stray from straight lines
-_HATCHED = 0.03  # from this cover on, ink is part of the texture and not a stray line
+_HATCHED = 0.05  # ink that covers so much, all over a patch, is texture and not an eye or a stray line
+_GRAY, _SATURATION = 0.1, 0.3  # below this chroma its changes are noise; the most that they move the contrast mask
 _MELTED = {"smoothing_radius": smoothing.FITTED_RADIUS, "smoothing_range": smoothing.FITTED_RANGE}
 
 
@@ -39,14 +40,17 @@ def from_patches(layers: Layers, place: Region, example: Example, anew: bool, se
     box, random = place.box, np.random.default_rng(seed)
     unit = min(layers.settings.scale, _LARGEST_UNIT)
     side = _SIDE * unit
-    sums = torch.zeros(8 if anew else 4, box.height, box.width)
+    sums = torch.zeros(8 if anew else 5, box.height, box.width)
     for centers in progress.each(list(_batches(place, _STRIDE * unit, random))):
         matches = match(layers, place, centers, side, example, anew, random)
-        planes = _grains(example.layers, matches.centers, side)
+        planes = _grains(example.layers, matches.centers, side) * matches.gain.view(-1, 1, 1, 1)
         if anew:
-            hatched = (matches.ink / _HATCHED - 1).clamp(0, 1).view(-1, 1, 1, 1)
             ink, color = (cut(example.layers, role, matches.centers, side) for role in (RESIDUAL_LINES, INK_COLOR))
-            planes = torch.cat([planes, ink * hatched, color], 1)
+            calmest = shrink(ink, side // 4).flatten(1).quantile(0.25, 1)
+            hatched = (matches.ink > _HATCHED) & (calmest > _HATCHED / 2)
+            planes = torch.cat([planes, ink * hatched.view(-1, 1, 1, 1), color], 1)
+        else:
+            planes = torch.cat([planes, matches.foreign.view(-1, 1, 1, 1).expand(-1, 1, side, side)], 1)
         weights = _weights(len(centers), side, random)
         # Half a turn keeps the strokes' direction, and hides a patch that is used again.
         turned = torch.from_numpy(random.random(len(centers)) < 0.5)
@@ -63,9 +67,10 @@ def from_patches(layers: Layers, place: Region, example: Example, anew: bool, se
     old = {name: layers.encoding.decode(layers.pixels[name][box.slices], CPU) for name in (*_MELTED, "contrast")}
     controls = {name: old[name].clamp(min=value) for name, value in _MELTED.items()}
     controls["contrast"] = _broad(old["contrast"], place, anew, layers.settings.scale) + saturation
+    means = sums[4:] / sums[0].clamp(min=1e-18)
     if anew:
-        controls["contour_ink"], controls[INK_COLOR] = (sums[4:] / sums[0].clamp(min=1e-18)).split([1, 3])
-    return Texture(controls, grain)
+        return Texture(controls | {INK: means[:1], INK_COLOR: means[1:]}, grain)
+    return Texture(controls, grain, 1 - means)
 
 
 def _batches(place: Region, stride: int, random: np.random.Generator) -> Iterator[Places]:
@@ -80,7 +85,7 @@ def _batches(place: Region, stride: int, random: np.random.Generator) -> Iterato
 
 
 def _grains(layers: Layers, centers: Places, side: int) -> Tensor:
-    """[N, 2, side, side]: the fine changes of brightness and of the contrast mask."""
+    """[N, 2, side, side]: the fine changes of brightness, and those of saturation as the contrast mask makes them."""
     scale = layers.settings.scale
     margin = 2 * scale  # the filters look further, but a patch fades out toward its border
 
@@ -91,9 +96,13 @@ def _grains(layers: Layers, centers: Places, side: int) -> Tensor:
     masks = {name: torch.full((1, 1, 1), mask.neutral) for name, mask in MASKS.items()}
     masks |= {name: squares(name).clamp(max=value) for name, value in _MELTED.items()}
     masks |= {name: squares(name) for name in ("relief_height", "contrast")}
-    tone = luma(pipeline.run(masks, Guides(shapes, shapes, layers.settings)))
-    saturation = masks["contrast"] - gaussian(masks["contrast"], 3 * scale)
-    return torch.cat([grain_of(tone, scale), saturation], 1)[..., margin:-margin, margin:-margin]
+    color = pipeline.run(masks, Guides(shapes, shapes, layers.settings))
+    tone = luma(color)
+    color += squares(RESIDUAL_ADD) - squares(RESIDUAL_SUBTRACT)
+    chroma = color.amax(1, keepdim=True) - color.amin(1, keepdim=True)
+    usual = gaussian(chroma, 3 * scale)
+    saturation = torch.tanh((chroma - usual) / (usual + _GRAY) / _SATURATION) * _SATURATION
+    return torch.cat([even_grain_of(tone, scale), saturation], 1)[..., margin:-margin, margin:-margin]
 
 
 def _weights(count: int, side: int, random: np.random.Generator) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from underpaint.encoding import Pixels, to_pixels, to_tensor
 from underpaint.imaging.color import luma, mix
+from underpaint.imaging.inpaint import push_pull
 from underpaint.imaging.morphology import dilate
 from underpaint.layers import Layers
 from underpaint.progress import Progress
@@ -35,11 +36,27 @@ def fill(layers: Layers, inputs: Inputs, options: BlendOptions, progress: Progre
 
 def match_colors(layers: Layers, inputs: Inputs, options: BlendOptions, progress: Progress) -> Edit:
     segments, reference = _selected(layers, inputs, progress), touched(layers, inputs[REFERENCE])
-    colors = segments.means(_shapes(layers, segments))
     wanted = sampled(_shapes(layers, reference)[:, reference.mask[0]].T.numpy())
+    colors = _without_blotches(_shapes(layers, segments), segments, wanted)
     areas = np.bincount(segments.labels.ravel())[1:]
     colors[:, 1:] = torch.from_numpy(_matched(colors[:, 1:].T.numpy(), areas, wanted)).T
     return _repainted(layers, segments, segments.spread(colors), segments.mask * options.amount)
+
+
+def _without_blotches(shapes: Tensor, segments: Segments, wanted: Pixels) -> Tensor:
+    """The segments' colors. One that is far more unlike `wanted` than the paint around them takes its neighbors'.
+
+    Matching keeps the order of colors, so a red blotch would otherwise come out as the reddest skin.
+    """
+    colors, around = segments.means(shapes), dilate(segments.mask, 1) & ~segments.mask
+    if not around.any():
+        return colors
+    tree = KDTree(np.unique(wanted, axis=0))
+    usual = np.median(tree.query(sampled(shapes[:, around[0]].T.numpy()))[0])
+    if usual > _ANOTHER_COLOR:
+        return colors
+    fits = torch.from_numpy(tree.query(colors.T.numpy())[0] < _ANOTHER_COLOR / 2 + 2 * usual)[None]
+    return segments.means(push_pull(shapes, (segments.spread(fits) | ~segments.mask).float()))
 
 
 def _matched(colors: Pixels, areas: Pixels, wanted: Pixels) -> Pixels:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from underpaint.encoding import Pixels, to_tensor
-from underpaint.filters.relief import shade_reach
 from underpaint.imaging.blur import gaussian, gaussian_reach
 from underpaint.imaging.morphology import dilate
 from underpaint.layers import Layers
+from underpaint.prediction import blending
 from underpaint.tools.edit import difference, extent
 from underpaint.tools.workpiece import CPU, TRANSPARENT
 from underpaint_common.errors import NothingRecolored, UnderpaintError
@@ -21,7 +21,6 @@ _ANY_COLOR = 0.02  # the same with `replace`, which still follows the edge of a 
 # Times the scale.
 _HALO = 3  # how far a blotch shows in the masks beyond its segments
 _SEAM = 1.0
-_GIVE = 2  # how much further the height may change, to make the seam's shading
 
 
 class Place(NamedTuple):
@@ -29,8 +28,9 @@ class Place(NamedTuple):
 
     box: Box
     share: Tensor  # of the new texture
-    free: Tensor  # where the height may change
+    allowed: Tensor  # what Protect leaves
     settled: Tensor  # where the recoloring is dealt with
+    by_change: bool  # whether the share follows the recoloring, and not just the selection
 
 
 def find_place(layers: Layers, selection: Pixels | None, anew: bool) -> Place:
@@ -40,8 +40,8 @@ def find_place(layers: Layers, selection: Pixels | None, anew: bool) -> Place:
         selection, area = None, difference(layers.pixels[TEXTURED], layers.pixels[ABSTRACTION])
         if not area.area:
             raise NothingRecolored
-    rim = (_HALO * anew + _GIVE) * scale + gaussian_reach(_SEAM * scale)
-    box = area.grown(rim + shade_reach(scale)).intersection(layers.bounds)
+    rim = _HALO * anew * scale + gaussian_reach(_SEAM * scale)
+    box = area.grown(rim + blending.rim(scale)).intersection(layers.bounds)
 
     def control(role: str) -> Tensor:
         return layers.encoding.decode(layers.pixels[role][box.slices], CPU)
@@ -58,12 +58,10 @@ def find_place(layers: Layers, selection: Pixels | None, anew: bool) -> Place:
             "All of the selection is protected. Paint Protect black there." if (chosen * visible).any() else TRANSPARENT
         )
 
-    if selection is not None and (anew or not (change * settled).any()):
-        share = chosen
-    else:
-        share = _eased(change / (_ANY_COLOR if anew else _ANOTHER_COLOR)) * chosen
+    by_change = selection is None or (not anew and bool((change * settled).any()))
+    share = _eased(change / (_ANY_COLOR if anew else _ANOTHER_COLOR)) * chosen if by_change else chosen
     share = gaussian(dilate(share, _HALO * scale * anew), _SEAM * scale) * allowed
-    return Place(box, share, dilate(share > 0, _GIVE * scale) * allowed, settled)
+    return Place(box, share, allowed, settled, by_change)
 
 
 def _eased(values: Tensor) -> Tensor:
