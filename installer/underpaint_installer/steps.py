@@ -72,7 +72,7 @@ def uninstall(home: Path, gimps: list[Path], kritas: list[Krita]) -> None:
         (home / name).unlink(missing_ok=True)
     with suppress(OSError):
         home.rmdir()
-    print("Underpaint is uninstalled. Your pictures, their layer stacks and your own looks are untouched.")
+    print("Underpaint is uninstalled. Your pictures, their layer stacks and your own looks and styles are untouched.")
 
 
 def locate_packages(python: Path) -> dict[str, Path]:

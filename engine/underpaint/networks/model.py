@@ -1,0 +1,130 @@
+"""The prediction network (section 3.4 of the decomposition paper): an encoder, attention and a decoder.
+
+It has no normalization over the picture and no change of resolution, so tiles agree and no checkerboard can form.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from underpaint.filters import smoothing
+from underpaint.imaging.blur import gaussian
+from underpaint.imaging.color import luma
+from underpaint.imaging.grid import slopes
+from underpaint.networks import attention
+from underpaint.networks.exemplar import Exemplar, melt
+
+_ENCODER_DILATIONS, _DECODER_DILATIONS = (1, 3), (1, 2, 4, 1)
+_ENCODER_WIDTH, _DECODER_WIDTH = 16, 24
+_FEATURES = 8
+_SIGMA = 4.0
+# The upper part of what a fit may use: with less, the losses take the segments' borders for texture.
+_SMOOTHING = {"smoothing_radius": (0.5, smoothing.FITTED_RADIUS), "smoothing_range": (0.46, smoothing.FITTED_RANGE)}
+
+# Cells at a window's border that are wrong: those of two nodes, whose surroundings it cuts, and the decoder's.
+REACH = 2 * attention.STRIDE + sum(_DECODER_DILATIONS)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A style, ready to be attended to."""
+
+    keys: attention.Keys
+    values: Tensor  # a sheet of the features, the texture, and the brushwork that the shapes themselves hold
+    amplitudes: Tensor  # [2, 1, 1]: of those last two
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """For each cell, [1, H, W] but where noted."""
+
+    brightening: Tensor
+    smoothing: dict[str, Tensor]
+    places: Tensor  # of the nodes
+    shares: Tensor  # [4, H, W]: how much of each corner's texture went in
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = _convolutions(_FEATURES, _ENCODER_WIDTH, _FEATURES, _ENCODER_DILATIONS)
+        self.decoder = _convolutions(2 * _FEATURES + 9, _DECODER_WIDTH, 5, _DECODER_DILATIONS)
+        self.query = _convolutions(_FEATURES, _FEATURES, _FEATURES, ())
+        self.emphasis = nn.Parameter(torch.zeros(_FEATURES, 1, 1))
+        self.focus = nn.Parameter(torch.zeros(2))
+
+    def encode(self, style: Exemplar) -> Encoded:
+        features, strokes = self._features(style.melted)
+        paint = torch.cat([style.coarse_texture, strokes], 1)
+        energies = (paint.square() * style.coverage).sum((0, 2, 3)) / style.coverage.sum()
+        values = attention.sheet(torch.cat([features, paint], 1))
+        return Encoded(attention.Keys.of(features, style.coverage), values, energies.sqrt()[:, None, None] + 1e-3)
+
+    def forward(self, abstraction: Tensor, style: Encoded, first_node: tuple[int, int], seed: int) -> Prediction:
+        """`abstraction` is [3, H, W] cells, between nodes of the attention's grid."""
+        melted, amplitude = melt(abstraction), style.amplitudes[0]
+        features, (strokes,) = self._features(melted[None])
+        (queries,) = features + self.query(features)
+        places = attention.choose(queries, style.keys, first_node, seed)
+        keys, offered = attention.gather(style.values, places).split([_FEATURES, 2], -1)
+        distance = (keys - queries.permute(1, 2, 0)).square().sum(-1)
+        near = attention.nearness(*abstraction.shape[1:], abstraction.device)
+        # The root keeps a color that the style lacks from outweighing the window, which would show the grid.
+        weights = (near * (2 + self.focus[0].exp()) - (distance + 0.1).sqrt() * self.focus[1].exp()).softmax(0)
+        # Unrelated textures add up in energy, so this keeps the grain as strong where they overlap.
+        shares = weights * weights.square().sum(0).rsqrt()
+        texture, their_strokes = (offered * shares[..., None]).sum(0).permute(2, 0, 1).split(1)
+        attended = (keys * weights[..., None]).sum(0).permute(2, 0, 1)
+        brightness = torch.cat([texture, their_strokes, strokes, luma(abstraction - melted)]) / amplitude
+        strength = (style.amplitudes / 0.04).log().expand(-1, *texture.shape[1:])
+        mismatch = (distance * weights).sum(0, keepdim=True).log1p()
+        seen = [queries, (attended - queries).tanh(), brightness.asinh(), brightness[:2].abs().log1p()]
+        gain, borrowed, added, *melting = self.decoder(_as_batch([*seen, strength, mismatch]))[0].split(1)
+        gain = (gain - 0.4).sigmoid() * 3
+        return Prediction(
+            texture * gain + their_strokes * (borrowed - 0.7).sigmoid() * 2 + added * amplitude,
+            {
+                name: low + (high - low) * (amount + 1).sigmoid()
+                for (name, (low, high)), amount in zip(_SMOOTHING.items(), melting, strict=True)
+            },
+            places,
+            shares * gain,
+        )
+
+    def _features(self, melted: Tensor) -> tuple[Tensor, Tensor]:
+        """Color, local contrast and flow, as the encoder corrects them; and that contrast, in brightness."""
+        tone = luma(melted)
+        strokes = tone - gaussian(tone, _SIGMA)
+        along_x, along_y = slopes(tone)
+        products = [along_x * along_x - along_y * along_y, along_x * along_y * 2, along_x * along_x + along_y * along_y]
+        flow, energy = gaussian(torch.cat(products, 1), _SIGMA).split([2, 1], 1)
+        plain = [
+            (tone - 0.5) * 4,
+            (melted[:, ::2] - tone) * 6,
+            (strokes * 16).asinh(),
+            flow / (energy + 1e-5) * 1.2,
+            (energy / 1e-4 + 0.05).log() * 0.4,
+            ((along_x * along_x + along_y * along_y) * 1000).log1p() * 0.5,
+        ]
+        described = torch.cat(plain, 1).contiguous(memory_format=torch.channels_last)
+        return described * self.emphasis.exp() + self.encoder(described), strokes
+
+
+def _convolutions(inputs: int, width: int, outputs: int, dilations: tuple[int, ...]) -> nn.Sequential:
+    """The last starts at zero, so that an untrained network passes the attended texture on."""
+    layers: list[nn.Module] = []
+    for dilation in dilations:
+        layer = nn.Conv2d(inputs, width, 3, padding=dilation, dilation=dilation)
+        nn.init.kaiming_normal_(layer.weight, 0.2)
+        layers += [layer, nn.LeakyReLU(0.2, inplace=True)]
+        inputs = width
+    last = nn.Conv2d(inputs, outputs, 1)
+    for values in last.parameters():
+        nn.init.zeros_(values)
+    return nn.Sequential(*layers, last)
+
+
+def _as_batch(planes: list[Tensor]) -> Tensor:
+    """With the channels last in memory, where convolutions are fastest."""
+    return torch.cat([each.permute(1, 2, 0) for each in planes], -1)[None].permute(0, 3, 1, 2)

@@ -1,0 +1,1 @@
+"""Measuring style: VGG-16's features, and the losses over them."""

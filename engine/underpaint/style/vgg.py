@@ -1,0 +1,78 @@
+"""The features of VGG-16 (Simonyan and Zisserman 2015)."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from underpaint.progress import Progress
+from underpaint.style.hub import WEIGHTS_NAME, Model, weights_file
+from underpaint_common.errors import UnderpaintError
+
+MODEL = Model("VGG-16", "timm/vgg16.tv_in1k", 553)
+FOLDER_VARIABLE = "UNDERPAINT_VGG"
+
+Features = dict[str, Tensor]  # [B, C, h, w] by layer, such as "relu3_3"
+
+_BLOCKS = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))  # channels, and convolutions
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Vgg:
+    """Frozen, and only as deep as the wanted layers."""
+
+    def __init__(
+        self, layers: Sequence[str], device: torch.device, progress: Progress, folder: Path | None = None
+    ) -> None:
+        stages = _stages()
+        names = list(stages)[: max(list(stages).index(layer) for layer in layers) + 1]
+        network = nn.Sequential(*(stages[name] for name in names))
+        named = os.environ.get(FOLDER_VARIABLE)
+        path = weights_file(MODEL, folder or (Path(named) if named else None), progress)
+        try:
+            with safe_open(path, "pt") as file:
+                weights = {key: file.get_tensor(f"features.{key}").float() for key in network.state_dict()}
+            network.load_state_dict(weights, assign=True)
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise UnderpaintError(
+                f"Cannot read {MODEL.label} from {path}: it is missing, damaged or another model. "
+                f"Put {WEIGHTS_NAME} of {MODEL.repository} there."
+            ) from error
+        network.requires_grad_(False).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._stages, self._wanted = dict(zip(names, network, strict=True)), layers
+        self._mean, self._deviation = torch.tensor([_MEAN, _DEVIATION], device=device)[..., None, None]
+        self._in_bfloat16 = _has_bfloat16(device)
+
+    def __call__(self, pictures: Tensor) -> Features:
+        """`pictures` is [B, 3, H, W], or [B, 1, H, W] for gray, from 0 to 1."""
+        values = ((pictures - self._mean) / self._deviation).contiguous(memory_format=torch.channels_last)
+        features = {}
+        with torch.autocast(values.device.type, torch.bfloat16, enabled=self._in_bfloat16):
+            for name, stage in self._stages.items():
+                values = stage(values)
+                if name in self._wanted:
+                    features[name] = values.float()
+        return features
+
+
+def _stages() -> dict[str, nn.Module]:
+    """In torchvision's order, which numbers the weights."""
+    stages: dict[str, nn.Module] = {}
+    before = 3
+    for block, (channels, depth) in enumerate(_BLOCKS, 1):
+        for index in range(1, depth + 1):
+            stages[f"conv{block}_{index}"] = nn.Conv2d(before, channels, 3, padding=1, device="meta")
+            stages[f"relu{block}_{index}"] = nn.ReLU(inplace=True)
+            before = channels
+        stages[f"pool{block}"] = nn.MaxPool2d(2)
+    return stages
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
