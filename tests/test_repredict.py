@@ -96,7 +96,7 @@ def test_a_seed_gives_the_same_again_and_another_does_not(woven):
 
 
 def test_texture_gives_way_in_proportion_to_the_change(woven):
-    tints = (np.add(BLUE, np.subtract(ORANGE, BLUE) * share) for share in (0.03, 0.2, 1))
+    tints = (woven.abstraction + (ORANGE - woven.abstraction) * share for share in (0.05, 0.25, 1))
     blush, tint, other = (likeness(before := painted(woven, each), before.repredict()) for each in tints)
     assert blush > 0.98 and blush > tint > other and other < 0.3
 
@@ -172,6 +172,24 @@ def test_a_reference_or_an_example_says_where_the_grain_comes_from(woven, tmp_pa
     assert runs_down(woven.repredict(PLACE, reference=(220, 40, 100, 100))) > 0.7
     for given in (example, example.render(), layer, tmp_path / "example.ora", tmp_path / "example.png"):
         assert runs_down(woven.repredict(PLACE, example=given, replace=True)) > 0.8
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_the_network_goes_through_the_same_blending(woven, replace):
+    before = painted(woven, ORANGE)
+    after = before.repredict(method="network", replace=replace)
+    assert abs(likeness(before, after)) < 0.3 and runs_down(after) > 0.6
+    assert np.array_equal(after.render()[CORE], after.render(residual=False)[CORE])
+    assert not changed(before, after)[~disc(50 + RIM)].any()
+
+
+def test_a_style_textures_all_that_is_not_protected(woven):
+    before = woven.with_protect(disc(20, 100, 270))
+    after = before.with_style(weave(BLUE, DOWN))
+    assert runs_down(after) > 0.6 and np.array_equal(changed(before, after)[:, :180].any(0), [True] * 180)
+    assert not changed(before, after)[disc(20, 100, 270)].any()
+    with pytest.raises(underpaint.UnderpaintError, match="Nobody"):
+        woven.with_style("Nobody")
 
 
 @pytest.mark.parametrize("replace", [False, True])

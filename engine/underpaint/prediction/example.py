@@ -53,6 +53,14 @@ class Example:
             usable *= self.avoided.at(places) == 0
         return usable * (read(self.layers, ALPHA, places)[0] > 0) if ALPHA in self.layers.pixels else usable
 
+    def cut_out(self) -> Layers:
+        """The layers, transparent where they are not to be used. If that is everywhere, all of them will do."""
+        layers, usable = self.layers.cropped(self.offered.box), np.array(self.offered.weight, bool)
+        if self.avoided:
+            usable[self.avoided.box.relative_to(self.offered.box).slices] &= self.avoided.weight == 0
+        alpha = usable[..., None] * layers.pixels.get(ALPHA, np.uint8(255))
+        return layers.with_pixels({ALPHA: alpha}) if alpha.any() else layers
+
 
 def read(layers: Layers, role: str, places: Places) -> Tensor:
     """A control at [N, M, 2] places, as [C, N, M]. Beyond the picture it is as at the border."""

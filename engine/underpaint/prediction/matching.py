@@ -10,20 +10,23 @@ import torch
 from torch import Tensor
 
 from underpaint.imaging.color import luma
+from underpaint.imaging.grid import shrink
 from underpaint.layers import Layers
 from underpaint.prediction.example import Example, Places, Region, read
-from underpaint_common.stack import ABSTRACTION, RESIDUAL_LINES
+from underpaint_common.stack import ABSTRACTION, RESIDUAL_LINES, TEXTURED
 
 _PROBES = 9  # along each side of a patch
 _DRAWN, _NEAREST, _OTHERS = 12_000, 600, 250
-_PEERS = 24  # the best matches, whose median says what is typical of such paint
+_PEERS = 12  # the best matches, whose median says what is typical of such paint
 
 _SAME_COLOR = 0.06
+_OTHER_SHAPES = 0.8  # layouts that differ by this share of their contrast have nothing in common
 _GAINS = (0.3, 1.4)
 _FLAT = 0.004  # shapes that vary less are a fill, which says nothing about its texture
 # What each difference costs.
 _COLOR = 1.5
 _UNUSABLE = 15.0
+_LAYOUT = 3.0
 _VARIETY = 1.2
 _ENERGY = 2.0
 _FLOW = 6.0
@@ -38,6 +41,7 @@ class Traits(NamedTuple):
     """Of N patches, each [N, C]."""
 
     color: Tensor
+    layout: Tensor  # the mean colors of its ninths, over its own
     variety: Tensor  # the logarithm of how much neighboring shapes differ, and of how much all do
     course: Tensor  # which way the shapes run, like `flow`
     energy: Tensor  # the logarithm of the relief's roughness
@@ -56,6 +60,8 @@ class Traits(NamedTuple):
         shapes = _opponent(read(layers, ABSTRACTION, probes))
         color = mean(shapes)
         spread = mean(_length(shapes - color.T[..., None]))
+        layout = shrink((shapes - color.T[..., None]).flatten(0, 1).unflatten(1, (_PROBES, _PROBES)), 3)
+        layout = layout.view(3, len(color), -1).transpose(0, 1).flatten(1)
         steps = _length(_differences(*_cells(shapes)))[0]
         whole = torch.stack(_cells(weight)).amin(0)
         variety = torch.cat([mean(steps[:2].add(_FLAT).log_(), whole).mean(1, keepdim=True), (spread + _FLAT).log()], 1)
@@ -66,7 +72,7 @@ class Traits(NamedTuple):
         roughness = slopes.mean(0, keepdim=True) + 2e-3
         energy = mean(roughness.log())
         drawn, ink = mean(roughness).log() - energy, mean(read(layers, RESIDUAL_LINES, probes))
-        return cls(color, variety, _direction(mean(steps, whole)), energy, _direction(mean(slopes)), drawn, ink)
+        return cls(color, layout, variety, _direction(mean(steps, whole)), energy, _direction(mean(slopes)), drawn, ink)
 
 
 class Matches(NamedTuple):
@@ -86,34 +92,41 @@ def match(
     probes = _probes(centers, side)
     inside = place.at(probes)
     wanted = Traits.of(layers, probes, inside)
-    candidates = _candidates(example, wanted.color, random)
-    if example.avoided:
-        beside = random.choice(centers, _OTHERS) + random.integers(-3 * side, 3 * side, (_OTHERS, 2))
-        candidates = np.concatenate([candidates, beside[example.offered.at(beside).numpy() > 0]])
+    candidates = _candidates(example, layers, centers, side, wanted.color, random)
     probed = _probes(candidates, side)
     usable = example.usable(probed)
     offered = Traits.of(example.layers, probed, torch.ones_like(usable))
 
-    unlike = torch.cdist(wanted.color, offered.color) / _SAME_COLOR
+    # First by what the shapes tell. A fill tells only its color.
     telling = (wanted.variety[:, :1] - np.log(_FLAT)).clamp(0, 1)
+    unlike = torch.cdist(wanted.color, offered.color) / _SAME_COLOR
+    misfit = (torch.cdist(wanted.layout, offered.layout) + _FLAT) / (wanted.layout.norm(dim=1, keepdim=True) + _FLAT)
+    misfit = (misfit / _OTHER_SHAPES).clamp(max=1)
+    by_shapes = _VARIETY * torch.cdist(wanted.variety, offered.variety, p=1) + _LAYOUT * misfit.log()
+    by_shapes = telling * (by_shapes + _FLOW / 2 * torch.cdist(wanted.course, offered.course))
     cost = _COLOR * unlike.square().log1p() + _UNUSABLE * (1 - usable.mean(1))
-    cost += _VARIETY * telling * torch.cdist(wanted.variety, offered.variety, p=1)
-    cost += _FLOW / 2 * telling * torch.cdist(wanted.course, offered.course)
     if example.avoided:
         # A painter's hand changes across a picture. But right here, the old drawing would come back as a ghost.
-        cost += _DISTANCE * (_apart(centers, candidates) / (1.5 * side) + 0.01).log().abs()
-    peers = cost.topk(min(_PEERS, len(candidates)), largest=False).indices
+        cost += _DISTANCE * (_apart(centers, candidates) / (1.5 * side) + 1e-3).log().abs()
+
+    # Then by the texture that is typical of the best matches, or that the place or its surroundings have.
+    peers = (cost + by_shapes).topk(min(_PEERS, len(candidates)), largest=False).indices
     energy, ink = offered.energy[peers].median(1).values, offered.ink[peers].quantile(0.25, 1)
     foreign = (unlike.gather(1, peers).amin(1, keepdim=True) - 0.5).clamp(0, 1)
-    if anew:
-        around, continued = _surroundings(layers, place, centers, side, wanted.color)
-        continued *= example.avoided is not None
-        flow, ink = around.flow, torch.lerp(ink, torch.minimum(ink, 2 * around.ink), continued)
-        energy = torch.lerp(energy, around.energy, continued)
+    flow, guided = wanted.flow, foreign
+    if not anew:
+        energy = torch.lerp(energy, wanted.energy, foreign)
     else:
-        flow, energy = wanted.flow, torch.lerp(energy, wanted.energy, foreign)
-    cost += _ENERGY * torch.cdist(energy, offered.energy) + _FLOW * (1 + foreign) / 2 * torch.cdist(flow, offered.flow)
-    cost += _INK * torch.cdist(ink * anew, offered.ink) + _DRAWING * (1 - telling * anew / 2) * offered.drawn.T
+        around, alike = _surroundings(layers, place, centers, side, wanted.color)
+        # Shapes that the example has too say more about their texture than the paint beside them does.
+        guided = alike * bool(example.avoided) * (3 * misfit.gather(1, peers).amin(1, keepdim=True) - 2).clamp(min=0)
+        flow, energy = around.flow, torch.lerp(energy, around.energy, guided)
+        ink = torch.lerp(ink, torch.minimum(ink, 2 * around.ink), guided)
+        by_shapes *= 1 - guided
+    cost += by_shapes + _ENERGY * torch.cdist(energy, offered.energy) + _INK * torch.cdist(ink * anew, offered.ink)
+    cost += (
+        _FLOW * (0.5 + guided) * torch.cdist(flow, offered.flow) + _DRAWING * (1 - telling * anew / 2) * offered.drawn.T
+    )
     chance = _CHANCE * random.gumbel(size=cost.shape)
     chosen = _without_repeats(cost.numpy() - chance, candidates, side, random)
     gain = (energy - offered.energy[chosen]).exp().clamp(*_GAINS)
@@ -141,21 +154,26 @@ def _direction(slopes: Tensor) -> Tensor:
     return (slopes[:, ::2] - slopes[:, 1::2]) / (slopes[:, ::2] + slopes[:, 1::2] + 2e-3)
 
 
-def _candidates(example: Example, colors: Tensor, random: np.random.Generator) -> Places:
+def _candidates(
+    example: Example, layers: Layers, centers: Places, side: int, colors: Tensor, random: np.random.Generator
+) -> Places:
     """Mostly places with one of the wanted colors, so that a rare one is found too."""
+    colors = torch.cat([colors, _opponent(read(layers, ABSTRACTION, centers[None]))[:, 0].T])
     drawn = example.offered.drawn(_DRAWN, random)
     usable = example.usable(drawn[None])[0].numpy() > 0
     drawn = drawn[usable] if usable.any() else drawn
     found = _opponent(read(example.layers, ABSTRACTION, drawn[None]))[:, 0].T
-    nearest = torch.cdist(colors, found).topk(min(len(drawn), 2 * _NEAREST), largest=False).indices.T.flatten().numpy()
-    _, firsts = np.unique(nearest[: 30 * _NEAREST], return_index=True)
-    return np.concatenate([drawn[nearest[np.sort(firsts)[:_NEAREST]]], drawn[:_OTHERS]])
+    nearest = torch.cdist(colors, found).topk(min(len(drawn), _NEAREST // 4), largest=False).indices.T.flatten().numpy()
+    _, firsts = np.unique(nearest, return_index=True)
+    beside = random.choice(centers, _OTHERS) + random.integers(-3 * side, 3 * side, (_OTHERS, 2))
+    beside = beside[example.offered.at(beside).numpy() > 0]
+    return np.concatenate([drawn[nearest[np.sort(firsts)[:_NEAREST]]], drawn[:_OTHERS], beside])
 
 
 def _surroundings(layers: Layers, place: Region, centers: Places, side: int, colors: Tensor) -> tuple[Traits, Tensor]:
     """The traits of the nearest paint outside the place, and how much of that has each patch's color, from 0 to 1."""
     probes = _probes(centers, 3 * side // 2)
-    unlike = _length(_opponent(read(layers, ABSTRACTION, probes)) - colors.T[..., None])[0] / _SAME_COLOR
+    unlike = _length(_opponent(read(layers, TEXTURED, probes)) - colors.T[..., None])[0] / _SAME_COLOR
     alike = Example(layers, Region.whole(layers.bounds), place).usable(probes) / (1 + (unlike / 2) ** 4)
     trust = (alike.mean(1) + 1e-4) / (1 + (_apart(centers, centers) / side) ** 4)
     total = trust.sum(1, keepdim=True)

@@ -22,14 +22,16 @@ from underpaint.prediction.example import CPU, Example, Places, Region, cut
 from underpaint.prediction.grain import even_grain_of
 from underpaint.prediction.matching import match
 from underpaint.progress import Progress
+from underpaint.tiling import bounds
 from underpaint_common.filters import MASKS
 from underpaint_common.geometry import Box
 from underpaint_common.stack import ABSTRACTION, INK_COLOR, RESIDUAL_ADD, RESIDUAL_LINES, RESIDUAL_SUBTRACT
 
-_SIDE, _STRIDE = 40, 24  # in units, which grow with the scale
+_SIDE, _STRIDE = 40, 28  # in units, which grow with the scale
+_OVERHANG = 4  # how far the outermost patches serve beyond their cells
 _LARGEST_UNIT = 3
 _BATCH = 10  # patches along each side
-_RAGGED = 0.8  # how far the borders between patches stray from straight lines
+_RAGGED = 0.7  # how far the borders between patches stray from straight lines
 _HATCHED = 0.05  # ink that covers so much, all over a patch, is texture and not an eye or a stray line
 _GRAY, _SATURATION = 0.1, 0.3  # below this chroma its changes are noise; the most that they move the contrast mask
 _MELTED = {"smoothing_radius": smoothing.FITTED_RADIUS, "smoothing_range": smoothing.FITTED_RANGE}
@@ -41,7 +43,7 @@ def from_patches(layers: Layers, place: Region, example: Example, anew: bool, se
     unit = min(layers.settings.scale, _LARGEST_UNIT)
     side = _SIDE * unit
     sums = torch.zeros(8 if anew else 5, box.height, box.width)
-    for centers in progress.each(list(_batches(place, _STRIDE * unit, random))):
+    for centers in progress.each(list(_batches(place, unit, random))):
         matches = match(layers, place, centers, side, example, anew, random)
         planes = _grains(example.layers, matches.centers, side) * matches.gain.view(-1, 1, 1, 1)
         if anew:
@@ -73,21 +75,26 @@ def from_patches(layers: Layers, place: Region, example: Example, anew: bool, se
     return Texture(controls, grain, 1 - means)
 
 
-def _batches(place: Region, stride: int, random: np.random.Generator) -> Iterator[Places]:
-    """The centers of the patches that the place needs, on a grid of cells whose position is random."""
-    down, across = random.integers(stride, size=2).tolist()
-    weight = functional.pad(torch.from_numpy(place.weight), (across, 0, down, 0))
-    needed = functional.max_pool2d(weight[None], stride, ceil_mode=True)[0].numpy() > 0
-    for part in Box(0, 0, needed.shape[1], needed.shape[0]).tiles(_BATCH, _BATCH):
+def _batches(place: Region, unit: int, random: np.random.Generator) -> Iterator[Places]:
+    """The centers of the patches that the place needs, on the smallest grid that covers it."""
+    stride, needed, origin = _STRIDE * unit, place.weight > 0, []
+    for axis in (0, 1):
+        filled = np.flatnonzero(needed.any(1 - axis))
+        first, length = filled[0] + _OVERHANG * unit, filled[-1] + 1 - filled[0] - 2 * _OVERHANG * unit
+        count = max(1, -(-length // stride))
+        first -= random.integers(count * stride - length + 1)
+        needed = np.logical_or.reduceat(needed, [0, *(first + stride * np.arange(1, count))], axis)
+        origin.append(first + stride // 2)
+    for part in bounds(needed.shape).tiles(_BATCH, _BATCH):
         cells = np.argwhere(needed[part.slices]) + np.array([part.y, part.x])
         if len(cells):
-            yield cells * stride + (place.box.y - down + stride // 2, place.box.x - across + stride // 2)
+            yield cells * stride + np.add(origin, (place.box.y, place.box.x))
 
 
 def _grains(layers: Layers, centers: Places, side: int) -> Tensor:
     """[N, 2, side, side]: the fine changes of brightness, and those of saturation as the contrast mask makes them."""
     scale = layers.settings.scale
-    margin = 2 * scale  # the filters look further, but a patch fades out toward its border
+    margin = scale  # the filters look further, but a patch fades out toward its border
 
     def squares(role: str) -> Tensor:
         return cut(layers, role, centers, side + 2 * margin)
@@ -106,10 +113,10 @@ def _grains(layers: Layers, centers: Places, side: int) -> Tensor:
 
 
 def _weights(count: int, side: int, random: np.random.Generator) -> Tensor:
-    """Steep, so that one patch prevails nearly everywhere and strokes do not show through each other."""
+    """Ragged, and steep enough that one patch prevails nearly everywhere and strokes do not show through each other."""
     bell = torch.hann_window(side + 2, periodic=False)[1:-1]
     noise = torch.from_numpy(random.standard_normal((count, 1, 8, 8), np.float32))
-    return (bell[:, None] * bell) ** 2 * functional.interpolate(noise * _RAGGED, (side, side), mode="bicubic").exp()
+    return bell[:, None] * bell * functional.interpolate(noise * _RAGGED, (side, side), mode="bicubic").exp()
 
 
 def _broad(mask: Tensor, place: Region, anew: bool, scale: int) -> Tensor:

@@ -14,6 +14,8 @@ from underpaint.layers import Layers
 from underpaint_common.geometry import Box
 from underpaint_common.stack import Settings
 
+_BAND = 64  # rows
+
 Inputs = Mapping[str, Pixels]
 """By name, each of the stack's size and perhaps flat. Selections are [H, W, 1] in 8 bits; pictures are
 [H, W, 3 or 4], in any depth and in the stack's own light."""
@@ -78,7 +80,11 @@ def as_weight(share: Tensor) -> Pixels:
 
 def difference(old: Pixels, new: Pixels) -> Box:
     """The box around the pixels that differ."""
-    old = convert(old, new.dtype)
     if is_flat(old) and is_flat(new):
-        return extent(np.broadcast_to(old[0, 0] != new[0, 0], new.shape))
-    return extent(old != new)
+        return extent(np.broadcast_to(convert(old[:1, :1], new.dtype) != new[:1, :1], new.shape))
+    # Bands stay in the processor's cache, and most have nothing to look for.
+    bands = (
+        (top, convert(old[top : top + _BAND], new.dtype) != new[top : top + _BAND]) for top in range(0, len(new), _BAND)
+    )
+    found = [extent(differs).moved(0, top) for top, differs in bands if differs.any()]
+    return reduce(Box.union, found) if found else Box(0, 0, 0, 0)

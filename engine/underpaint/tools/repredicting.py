@@ -40,15 +40,14 @@ def repredict(layers: Layers, inputs: Inputs, options: RepredictOptions, progres
 
 def _texture(layers: Layers, inputs: Inputs, place: Place, options: RepredictOptions, progress: Progress) -> Texture:
     region = Region(place.box, place.share[0].numpy())
-    example = partial(_example, layers, inputs, region, progress.part(0, 0.5 * (EXAMPLE in inputs)))
-    middle = 0.5 * (EXAMPLE in inputs)
+    middle = 0.5 * (EXAMPLE in inputs)  # a picture has to be decomposed first
+    example = partial(_example, layers, inputs, region, progress.part(0, middle))
     if options.method == PATCHES:
-        found = example()
-        return from_patches(layers, region, found, options.replace, options.seed, progress.part(middle, 1))
+        return from_patches(layers, region, example(), options.replace, options.seed, progress.part(middle, 1))
 
     from underpaint.networks import predictor
 
-    predict = predictor(options.method, lambda: (found := example()).layers.cropped(found.offered.box), layers.device)
+    predict = predictor(options.method, lambda: example().cut_out(), layers.device)
     masks = predict(layers, place.box, options.seed, progress.part(middle, 1))
     return Texture({name: mask.cpu() for name, mask in masks.items()})
 
