@@ -63,6 +63,29 @@ def controls(source: np.ndarray) -> Image.Image:
     return sheet
 
 
+def tutorial(editor) -> None:
+    def shoot(step: str) -> None:
+        editor.settle(1.5)
+        editor.machine.screenshot().save(IMAGES / f"{editor.name}-{step}.jpg", quality=82)
+
+    editor.settle(2)
+    editor.call("set_color", 0, 0, 0)
+    editor.press("Line darkness")
+    editor.focus()
+    editor.stroke(*((x, y) for y in range(300, 640, 16) for x in (300, 400, 500)[:: 1 if y % 32 < 16 else -1]))
+    shoot("paint")
+    editor.undo()
+    editor.panel("turn_to", 1)
+    editor.panel("choose", "Heavy impasto")
+    shoot("adjust")
+    editor.press("Reset")
+    editor.panel("turn_to", 2)
+    editor.call("set_color", 30, 90, 150)
+    editor.call("select", 220, 480, 60, 60, 0)
+    editor.press("Recolor Object")
+    shoot("recolor")
+
+
 def screenshots(source: np.ndarray) -> None:
     with tempfile.TemporaryDirectory() as folder:
         machine = Machine(Path(folder))
@@ -76,7 +99,8 @@ def screenshots(source: np.ndarray) -> None:
                     editor.open_dialog()
                     time.sleep(10)  # for the server to start and the preview to come
                     machine.screenshot().save(IMAGES / f"{name}.jpg", quality=85)
-                    editor.dismiss()
+                    editor.accept()
+                    tutorial(editor)
         machine.stop_server()
 
 

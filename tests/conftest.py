@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import pytest
@@ -11,6 +12,21 @@ from underpaint_client.launcher import Installation
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses"):
+        os.environ["OMP_NUM_THREADS"] = "1"  # for the workers: torch's threads crawl when they must share cores
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The editors' tests mostly wait, so each editor gets a worker, beside one for all the rest."""
+    for item in items:
+        in_editor = item.get_closest_marker("editor")
+        item.add_marker(
+            pytest.mark.xdist_group("rest" if not in_editor else "krita" if "krita" in item.name else "gimp")
+        )
 
 
 @pytest.fixture(scope="session")

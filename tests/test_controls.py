@@ -138,3 +138,23 @@ def test_bristle_marks_run_along_the_shapes():
         document = underpaint.decompose(source)
         marks = document.with_masks(relief_scale=1).render() - document.render()
         assert np.abs(np.diff(marks, axis=along)).mean() < 0.4 * np.abs(np.diff(marks, axis=1 - along)).mean()
+
+
+def test_watercolor_moves_edges_and_is_stored_only_once_it_is_used(tmp_path):
+    halves = np.full((200, 120, 3), (0.9, 0.8, 0.5), np.float32)
+    halves[:, 60:] = 0.2, 0.3, 0.6
+    document = underpaint.decompose(halves, lines=False)
+
+    def edge(**masks):
+        """Its place and its width, in each row."""
+        red = document.with_masks(**masks).render()[..., 0]
+        return (red > 0.55).sum(1), (np.abs(red - 0.55) < 0.2).sum(1)
+
+    (dry_place, dry_width), (place, width), (_, wet_width) = edge(), edge(wobble=1), edge(wet_in_wet=1)
+    assert dry_place.std() == 0 and place.std() > 1 and width.mean() < dry_width.mean() + 2
+    assert wet_width.mean() > 4
+    assert "wobble" not in document.layers.in_use
+    document.with_masks(wobble=0.6).save(tmp_path / "stack.ora")
+    assert (
+        np.abs(underpaint.load(tmp_path / "stack.ora").render() - document.with_masks(wobble=0.6).render()).max() < 1e-4
+    )

@@ -139,3 +139,32 @@ def test_a_linear_file_is_filtered_in_perceptual_light(document, tmp_path):
     linear = underpaint.load(tmp_path / "stack.ora")
     assert np.abs(linear.masks["relief_height"] - document.masks["relief_height"]).mean() < 0.01
     assert np.array_equal(np.rint(linear.with_masks(**linear.masks).render() * 65535), source)
+
+
+def test_a_control_may_be_a_group(saved, document, tmp_path):
+    def change(name, data):
+        if name != "stack.xml":
+            return data
+        image = ElementTree.fromstring(data)
+        mask = next(each for each in image.iter("layer") if "[contrast]" in each.get("name"))
+        mask.tag = "stack"
+        black, fitted = "data/relief_specular.png", mask.attrib.pop("src")
+        ElementTree.SubElement(mask, "layer", src=black, visibility="hidden")
+        ElementTree.SubElement(mask, "layer", src=black, x="100", opacity="0.5")
+        ElementTree.SubElement(mask, "layer", src=fitted)
+        return ElementTree.tostring(image)
+
+    expected = document.masks["contrast"] * np.where(np.arange(200) < 100, 1, 0.5)
+    assert (
+        np.abs(underpaint.load(rewritten(saved, tmp_path / "a.ora", change)).masks["contrast"] - expected).max() < 0.003
+    )
+
+
+def test_a_stack_that_was_converted_from_linear_light_renders_as_its_result(saved, tmp_path):
+    def change(name, data):
+        if name == "data/residual_add.png":
+            return images.encode(images.Picture(np.full((150, 200, 3), 40, np.uint8)))
+        return data.replace(b"light=135", b"light=135 linear=1") if name == "stack.xml" else data
+
+    converted = underpaint.load(rewritten(saved, tmp_path / "a.ora", change))
+    assert np.array_equal(pictures.levels(converted.render()), pictures.photo())

@@ -25,8 +25,9 @@ _REINSTALL = "Run install.py again."
 _KEPT = {
     *("HOME", "LANG", "LOGNAME", "PATH", "TEMP", "TMP", "TMPDIR", "TZ", "USER", "OMP_NUM_THREADS"),
     *("APPDATA", "LOCALAPPDATA", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "USERNAME", "USERPROFILE"),
+    *("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "XDG_CACHE_HOME"),  # for models
 }
-_KEPT_PREFIXES = ("CUDA_", "HIP_", "HSA_", "LC_", "PYTORCH_", "UNDERPAINT_")
+_KEPT_PREFIXES = ("CUDA_", "HF_", "HIP_", "HSA_", "LC_", "PYTORCH_", "UNDERPAINT_")
 
 
 @dataclass(frozen=True)

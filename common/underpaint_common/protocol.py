@@ -8,7 +8,7 @@ from typing import Any
 
 import msgpack
 
-from underpaint_common.errors import Cancelled, UnderpaintError
+from underpaint_common.errors import Cancelled, NothingRecolored, UnderpaintError
 
 VERSION = 1
 USER = b"underpaint"
@@ -35,6 +35,7 @@ class Gone(UnderpaintError):
 ERROR_CODES: dict[str, type[UnderpaintError]] = {
     "canceled": Cancelled,
     "gone": Gone,
+    "unchanged": NothingRecolored,
     "protocol": ProtocolError,
     "failed": UnderpaintError,
 }

@@ -13,9 +13,9 @@ from underpaint.progress import Progress
 from underpaint.tiling import bounds, tiles
 from underpaint_common.geometry import Box
 from underpaint_common.stack import RESULT, Settings
-from underpaint_common.tools import PAINT, REFERENCE, SELECTION, SOURCE
+from underpaint_common.tools import EXAMPLE, PAINT, REFERENCE, SELECTION, SOURCE
 
-PICTURES, SELECTIONS = (RESULT, SOURCE, PAINT), (SELECTION, REFERENCE)
+PICTURES, SELECTIONS = (RESULT, SOURCE, PAINT, EXAMPLE), (SELECTION, REFERENCE)
 
 _FLOAT = np.dtype(np.float32)
 _TOLERANCE = 1.5 / 255  # another device may round the other way

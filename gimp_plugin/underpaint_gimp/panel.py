@@ -13,7 +13,7 @@ from underpaint_gimp.libraries import Gimp, GLib
 from underpaint_gimp.toolkit import GimpUi, Gtk, build
 
 _PRESENT = "underpaint-present-panel"  # exists while a panel is open, and brings that to the front
-_SIZE = 330, 760
+_SIZE = 340, 780
 
 
 def run_panel(plug_in: Any) -> None:
@@ -60,7 +60,7 @@ class _Window:
         pause = 250
         try:
             pause = self._studio.tick()
-            self._panel.refresh()
+            self._panel.update()
         finally:
             self._timer = GLib.timeout_add(pause, self._tick, priority=GLib.PRIORITY_DEFAULT_IDLE)
         return False

@@ -172,7 +172,7 @@ class KritaImage:
     def supply(self, group: Any, planned: stack.Layer, box: Box, position: int) -> None:
         children = group.native.childNodes()
         children.insert(max(0, len(children) - position), self._created(planned))
-        nodes.rearrange(self.native, group.native, children)
+        nodes.rearrange(self.native, group.native, children, self.native.activeNode())
 
     def set_blend(self, layer: Any, planned: stack.Layer) -> None:
         old, box = layer.native, layer.box()
@@ -226,7 +226,7 @@ class KritaChange:
     def commit(self, activate: Any = None) -> None:
         history.replace_undoably(self._document, self._original, self._copy)
         if activate:
-            nodes.activate_soon(self._document, activate.native)
+            self._document.setActiveNode(activate.native)
 
     def close(self) -> None:
         """An unused copy is simply forgotten."""

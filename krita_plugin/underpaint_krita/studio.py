@@ -40,7 +40,7 @@ def _tick() -> None:
         pause = _studio().tick()
         for docker, panel in _panels.items():
             if docker.isVisible():
-                panel.refresh()
+                panel.update()
     finally:
         _timer.start(pause)
 

@@ -1,33 +1,33 @@
 """The requests about a stack that is open in an editor."""
 
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import asdict
 
 import numpy as np
 import torch
 
-from underpaint import looks, tools
+from underpaint import tools
 from underpaint.controls import CONTROLS
 from underpaint.devices import release_memory
 from underpaint.encoding import Encoding, Pixels, convert, in_light, white
 from underpaint.files.images import as_color
 from underpaint.filters import pipeline
-from underpaint.layers import Layers
 from underpaint.mirror import PICTURES, SELECTIONS, Mirror
 from underpaint.progress import Progress
 from underpaint.rebase import rebased
 from underpaint.texture import generated_region
 from underpaint.thumbnail import thumbnail
-from underpaint.tools.edit import Edit, extent
+from underpaint.tools.edit import Edit
 from underpaint_common import protocol
 from underpaint_common.geometry import Box
 from underpaint_common.limits import check_size
 from underpaint_common.protocol import PixelFormat, ProtocolError
 from underpaint_common.stack import ALPHA, RESULT, Settings, texture_role
-from underpaint_common.tools import ADJUST, SELECTION, SOURCE, TOOLS
+from underpaint_common.tools import ADJUST, NETWORK, PATCHES, REPREDICT, SELECTION
 from underpaint_server import wire
 from underpaint_server.cache import Cache
 from underpaint_server.jobs import Job, Reply, as_box, as_pixel_format
+from underpaint_server.shelf import Shelf
+from underpaint_server.workbench import Workbench
 
 _MOST_STACKS, _MOST_BYTES = 8, 3 * 2**30
 _USUAL_SAMPLES, _OTHER_BYTES = 29, 14  # that a mirror holds for each pixel
@@ -35,22 +35,12 @@ _LARGEST_THUMBNAIL = 1024
 _PAPER = 235  # behind what is transparent in a thumbnail
 
 
-@dataclass
-class _Open:
-    mirror: Mirror
-    # What the last tool gave: pixels by role, for one box, and the stack as it would be with them.
-    box: Box = Box(0, 0, 0, 0)  # noqa: RUF009 (a tuple)
-    given: dict[str, Pixels] = field(default_factory=dict)
-    edit: Edit | None = None
-    trial: Layers | None = None
-
-
 class LiveHandlers:
     """One method for each request type. A client waits for each answer before it asks about that stack again."""
 
-    def __init__(self, device: torch.device, home: Path) -> None:
-        self._device, self._looks = device, home / looks.FOLDER_NAME
-        self._stacks: Cache[_Open] = Cache(_MOST_STACKS, _MOST_BYTES)
+    def __init__(self, device: torch.device, shelf: Shelf) -> None:
+        self._device, self._shelf = device, shelf
+        self._stacks: Cache[Workbench] = Cache(_MOST_STACKS, _MOST_BYTES)
 
     def open(self, job: Job) -> Reply:
         box, pixel_format = Box(0, 0, job.field("width", int), job.field("height", int)), job.pixel_format()
@@ -58,7 +48,7 @@ class LiveHandlers:
         encoding = Encoding(np.dtype(pixel_format.sample), pixel_format.linear)
         mirror = Mirror(box, encoding, Settings.from_name(job.field("controls", str)), self._device)
         size = box.area * (_USUAL_SAMPLES * encoding.dtype.itemsize + _OTHER_BYTES)
-        self._stacks.put(job.field("key", str), _Open(mirror), size)
+        self._stacks.put(job.field("key", str), Workbench(mirror), size)
         return Reply()
 
     def close(self, job: Job) -> Reply:
@@ -93,37 +83,44 @@ class LiveHandlers:
         stack, formats = self._open(job), job.field("formats", dict)
         mirror, box = stack.mirror, _inside(job.box(), stack.mirror.box)
         if list(formats) == [RESULT]:
-            drawn = {RESULT: _viewed(stack, job.field("view", str), box)}
+            drawn = {RESULT: stack.viewed(job.field("view", str), box)}
         else:
             stages = [name for name in pipeline.STAGES if texture_role(name) in formats]
-            drawn = generated_region(mirror.layers, box, stages, Progress())
+            drawn = generated_region(mirror.layers, box, stages, Progress()) if stages else {}
         if not set(formats) <= set(drawn):
             raise ProtocolError("Only Result and the Texture layers can be drawn.")
         wanted = {role: as_pixel_format(protocol.field(formats, role, dict)) for role in formats}
         return Reply(frames=[_sent(drawn[role], each, mirror) for role, each in wanted.items()])
 
     def compare(self, job: Job) -> Reply:
-        mirror = self._open(job).mirror
-        return Reply({"same": mirror.explains(_input(mirror, RESULT), Progress(job.report, "Checking Result"))})
+        stack = self._open(job)
+        return Reply({"same": stack.mirror.explains(stack.input(RESULT), Progress(job.report, "Checking Result"))})
 
     def rebase(self, job: Job) -> Reply:
         stack = self._open(job)
-        layers, result = stack.mirror.layers, _input(stack.mirror, RESULT)
+        layers, result = stack.mirror.layers, stack.input(RESULT)
         pixels = rebased(layers, result, Progress(job.report, "Adapting to the changed image"))
         if (pixels[ALPHA] == layers.pixels[ALPHA]).all():
             del pixels[ALPHA]
-        return _offer(stack, Edit(layers.bounds, pixels, layers.settings))
+        stack.offer(Edit(layers.bounds, pixels, layers.settings))
+        return _described(stack)
 
     def tool(self, job: Job) -> Reply:
-        stack, name = self._open(job), job.field("tool", str)
-        inputs = {str(each): _input(stack.mirror, str(each)) for each in job.field("inputs", list)}
-        outcome = tools.run(name, stack.mirror.layers, inputs, job.field("options", dict), Progress(job.report))
-        if isinstance(outcome, Edit):
-            return _offer(stack, outcome)
-        gives = TOOLS[name].gives
-        stack.box = extent(outcome) if gives == SELECTION else stack.mirror.box
-        stack.given, stack.edit, stack.trial = {gives: outcome[stack.box.slices]}, None, None
-        return Reply({"box": stack.box, "roles": [gives]})
+        stack, name, options = self._open(job), job.field("tool", str), job.field("options", dict)
+        if name == REPREDICT.name and (method := options.get("method", PATCHES)) not in (PATCHES, NETWORK):
+            options["method"] = self._shelf.style_file(method)
+        if name == REPREDICT.name and job.header.get("again"):
+            stack.predict_again(options, Progress(job.report))
+        else:
+            inputs = {str(each): stack.input(str(each)) for each in job.field("inputs", list)}
+            stack.run(name, inputs, options, Progress(job.report))
+        return _described(stack)
+
+    def learn(self, job: Job) -> Reply:
+        try:
+            return self._shelf.learn_from(self._open(job).mirror.layers.with_pixels({}), job)
+        finally:
+            release_memory(self._device)
 
     def take(self, job: Job) -> Reply:
         stack, role, pixel_format = self._open(job), job.field("role", str), job.pixel_format()
@@ -146,7 +143,7 @@ class LiveHandlers:
         box, scale = _inside(job.box(), mirror.box), mirror.layers.settings.scale
         outer = box.grown(pipeline.reach(scale)).intersection(mirror.box)
         layers = mirror.layers.cropped(outer)
-        inputs = {str(each): _input(mirror, str(each))[outer.slices] for each in job.field("inputs", list)}
+        inputs = {str(each): self._open(job).input(str(each))[outer.slices] for each in job.field("inputs", list)}
         if all(each.any() for each in inputs.values()):
             edit = tools.run(ADJUST.name, layers, inputs, job.field("options", dict), Progress())
             layers = edit.applied_to(layers) if isinstance(edit, Edit) else layers
@@ -158,43 +155,18 @@ class LiveHandlers:
         roles = [role for role in CONTROLS if role in job.field("roles", list)]
         return _small(job, mirror, {role: mirror.layers.pixels[role][::step, ::step] for role in roles})
 
-    def looks(self, job: Job) -> Reply:
-        found, problems = looks.available(self._looks)
-        return Reply({"looks": found, "problems": problems})
-
-    def save_look(self, job: Job) -> Reply:
-        return Reply({"path": str(looks.save(job.field("name", str), job.field("options", dict), self._looks))})
-
-    def _open(self, job: Job) -> _Open:
+    def _open(self, job: Job) -> Workbench:
         return self._stacks.get(job.field("key", str))
 
 
-def _offer(stack: _Open, edit: Edit) -> Reply:
-    stack.box, stack.given, stack.edit, stack.trial = edit.box, dict(edit.pixels), edit, None
+def _described(stack: Workbench) -> Reply:
+    fields = {"box": stack.box, "roles": list(stack.given)}
+    if stack.edit is None:
+        return Reply(fields)
     layers = stack.mirror.layers
     reach = pipeline.reach(layers.settings.scale) + pipeline.spread(layers.settings.scale)
-    reached = edit.box.grown(reach if edit.box.area else 0).intersection(layers.bounds)
-    return Reply({"box": edit.box, "roles": list(edit.pixels), "reached": reached, "settings": asdict(edit.settings)})
-
-
-def _viewed(stack: _Open, view: str, box: Box) -> Pixels:
-    mirror = stack.mirror
-    if view in CONTROLS:
-        return mirror.layers.pixels[view][box.slices]
-    if view == protocol.BEFORE:
-        pixels = np.array(_input(mirror, SOURCE if SOURCE in mirror.inputs else RESULT)[box.slices])
-        pixels[..., 3:] = mirror.layers.pixels[ALPHA][box.slices]
-        return pixels
-    if view == protocol.TRIAL and stack.edit:
-        stack.trial = stack.trial or stack.edit.applied_to(mirror.layers)
-        return mirror.render_changed(stack.trial, box)
-    return mirror.render(box, Progress())
-
-
-def _input(mirror: Mirror, name: str) -> Pixels:
-    if name not in mirror.inputs:
-        raise ProtocolError(f"No patch has sent the stack's {name!r}.")
-    return mirror.inputs[name]
+    reached = stack.box.grown(reach if stack.box.area else 0).intersection(layers.bounds)
+    return Reply({**fields, "reached": reached, "settings": asdict(stack.edit.settings)})
 
 
 def _inside(box: Box, bounds: Box) -> Box:

@@ -22,12 +22,12 @@ _LANES = {
     "upload": "quick",
     "read": "quick",
     "release": "quick",
-    "looks": "quick",
-    "save_look": "quick",
+    **dict.fromkeys(("shelf", "save_look", "sample"), "quick"),
     **dict.fromkeys(("open", "close", "configure", "patch", "draw", "take", "sketch", "thumbnails"), "live"),
     "preview": "preview",
     **dict.fromkeys(("compare", "rebase", "tool"), "tools"),
     "run": "long",
+    "learn": "learning",
 }
 _MOST_JOBS = 64
 _POLL_SECONDS = 1.0
@@ -107,7 +107,8 @@ def _load_engine(home: Path, device: str) -> dict[str, Callable[[Job], Reply]]:
     from underpaint.devices import pick_device
     from underpaint_server.handlers import Handlers
     from underpaint_server.live import LiveHandlers
+    from underpaint_server.shelf import Shelf
 
-    where = pick_device(device)
-    owners = Handlers(where), LiveHandlers(where, home)
+    where, shelf = pick_device(device), Shelf(home)
+    owners = Handlers(where), LiveHandlers(where, shelf), shelf
     return {kind: getattr(owner, kind) for owner in owners for kind in _LANES if hasattr(owner, kind)}

@@ -68,7 +68,7 @@ class Editor:
         return self._levels(path, self.call("canvas", path))
 
     def _levels(self, path, layout):
-        pixels = convert(np.fromfile(path, layout["dtype"]).reshape(layout["shape"]), np.dtype(np.float32))
+        pixels = convert(raw_pixels(path, layout), np.dtype(np.float32))
         return np.dstack([pixels[..., :-1] * pixels[..., -1:], pixels[..., -1:]]) * 255
 
     def keys(self, *keys):
@@ -96,7 +96,7 @@ class Editor:
         wait_until(lambda: self.panel("idle_seconds") > seconds, "the plug-in to finish", 60)
 
     def press(self, *words):
-        self.panel("press", *words)
+        wait_until(lambda: self.panel("press", *words), f"{words[0]} to be enabled", 20)
         self.settle()
 
     def stroke(self, *points, release=True):
@@ -193,6 +193,10 @@ def running_editor(machine, name):
     with editor.process:
         editor.restart()
         yield editor
+
+
+def raw_pixels(path, layout):
+    return np.fromfile(path, layout["dtype"]).reshape(layout["shape"])
 
 
 def _ask(mailbox, function, arguments):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from PIL import Image
 
 from underpaint_installer.steps import stop_server
@@ -40,14 +41,16 @@ class Machine:
     def __init__(self, folder):
         self.folder, self.home = folder, folder / "underpaint"
         self.environment = {"HOME": str(folder), "LANG": "C.UTF-8", "PATH": "/usr/bin:/usr/sbin", "NO_AT_BRIDGE": "1"}
+        self.environment |= {name: value for name, value in os.environ.items() if name.startswith(("OMP_", "HF_"))}
         if _has_editors():
             self.environment["PATH"] = os.environ["PATH"]
             self._enter, self.leave = [], []
             return
         if not (Path("/etc/debian_version").exists() and os.geteuid() == 0):
             raise Unavailable(f"needs GIMP 3 and {', '.join(_PROGRAMS[2:])}; or root on Debian, to build a chroot")
-        if not CHROOT.exists():
-            subprocess.run(["sh", Path(__file__).with_name("build_chroot.sh"), CHROOT], check=True)
+        with FileLock(CHROOT.with_suffix(".lock")):
+            if not CHROOT.exists():
+                subprocess.run(["sh", Path(__file__).with_name("build_chroot.sh"), CHROOT], check=True)
         namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]
         self._enter = [*namespaces, "sh", "-ec", _ENTER, "sh", CHROOT, folder]
         self.leave = ["/usr/sbin/chroot", "/host"]

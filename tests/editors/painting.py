@@ -4,8 +4,16 @@ import numpy as np
 from scipy import ndimage
 
 import pictures
-import underpaint
+from editors.driver import raw_pixels
 from servers import wait_until
+from underpaint.controls import flatten_control
+from underpaint.devices import pick_device
+from underpaint.encoding import Encoding, convert
+from underpaint.files.images import as_color
+from underpaint.layers import Layers
+from underpaint.progress import Progress
+from underpaint.tiling import bounds
+from underpaint_common import stack
 
 PICTURE = pictures.lined()
 EXACT = 1e-3
@@ -17,9 +25,9 @@ def line(y):
     return [(x, y) for x in range(380, 601, 20)]
 
 
-def start(editor, *above, convert=None):
+def start(editor, *above, convert=None, picture=PICTURE):
     """Through the menu, which also opens the panel."""
-    editor.open(*above, ("Painting", PICTURE, {}))
+    editor.open(*above, ("Painting", picture, {}))
     if convert:
         editor.call("convert", convert)
     editor.call("activate", "Painting")
@@ -52,11 +60,16 @@ def shows(editor, picture, within=EXACT):
 
 
 def full_render(editor):
-    """What the engine makes of the layers as they are, in the canvas's order of channels."""
-    path = editor.mailbox / "exported.ora"
-    editor.call("save", path)
-    rendered = underpaint.load(path).render()[..., :3] * 255
-    return rendered[..., ::-1] if editor.name == "krita" else rendered
+    """What the engine makes of the topmost stack's layers, in the canvas's order of channels."""
+    order = [2, 1, 0] if editor.name == "krita" else [0, 1, 2]
+    group, layouts = editor.call("controls", editor.mailbox)
+    controls = {}
+    for index, (name, layout) in enumerate(layouts):
+        pixels = as_color(convert(raw_pixels(editor.mailbox / f"{index}.raw", layout), np.dtype(np.uint8)))
+        box, role = bounds(pixels.shape[:2]), stack.role_of(name)
+        controls[role] = flatten_control(role, pixels[..., [*order, 3]], box, box)
+    layers = Layers.completed(controls, Encoding(np.dtype(np.uint8)), stack.Settings.from_name(group), pick_device())
+    return layers.render(layers.bounds, True, Progress())[..., order]
 
 
 def assert_rendered(editor):

@@ -102,6 +102,17 @@ def test_undo_and_redo_also_after_reopening_and_after_the_server_is_killed(edito
     assert not any("as it was" in name for name in names(editor))
 
 
+def test_undoing_a_stack_while_it_is_being_opened_harms_nothing(editor):
+    editor.open(("Painting", np.tile(PICTURE, (2, 2, 1)), {}))
+    before = editor.canvas()
+    editor.decompose()
+    for _ in range(3):
+        editor.keys("ctrl+z", "ctrl+y" if editor.name == "gimp" else "ctrl+shift+z")
+    editor.undo()
+    says(editor, "No open picture has a stack")
+    shows(editor, before)
+
+
 def test_a_faint_change_is_not_missed(editor):
     start(editor)
     before = editor.canvas()

@@ -18,7 +18,7 @@ from underpaint_common import stack
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.geometry import Box
 from underpaint_common.options import Value
-from underpaint_common.tools import EDIT, LAYER, PAINT, REFERENCE, SELECTION, SOURCE, Tool
+from underpaint_common.tools import EDIT, EXAMPLE, LAYER, PAINT, REFERENCE, SELECTION, SOURCE, Tool
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ class Materials:
 
     paint: Layer | None = None  # or else the foreground color
     reference: Reference | None = None
+    example: Layer | None = None
+    selected: bool = True  # whether the selection counts
+    again: bool = False  # whether to repeat the last prediction, with its own inputs
 
 
 def pick_reference(sync: Sync) -> Reference:
@@ -55,12 +58,12 @@ def send_inputs(sync: Sync, names: tuple[str, ...], materials: Materials) -> Ste
     """Gives the names of those that there are."""
     image, remote, sent = sync.image, sync.feed.remote, []
     for name in names:
-        if name == SELECTION and (box := image.selection_box()):
+        if name == SELECTION and materials.selected and (box := image.selection_box()):
             yield from remote.send_input(name, SELECTION_FORMAT, image.read_selection, box)
         elif name == REFERENCE and (reference := materials.reference):
             yield from remote.send_input(name, SELECTION_FORMAT, reference.read, reference.box)
-        elif name == PAINT and (paint := materials.paint):
-            yield from remote.send_input(name, paint.pixel_format(), paint.read, paint.box())
+        elif layer := {PAINT: materials.paint, EXAMPLE: materials.example}.get(name):
+            yield from remote.send_input(name, layer.pixel_format(), layer.read, layer.box())
         elif name == PAINT:
             yield from remote.patch(name, image.pixel_format(), {sync.layout.box: image.foreground()}, reset=True)
         elif name != SOURCE or not (yield from _send_source(sync)):
@@ -70,8 +73,8 @@ def send_inputs(sync: Sync, names: tuple[str, ...], materials: Materials) -> Ste
 
 
 def try_tool(sync: Sync, tool: Tool, options: Mapping[str, Value], materials: Materials) -> Steps[Outcome]:
-    inputs = yield from send_inputs(sync, tool.needs + tool.takes, materials)
-    return (yield from sync.feed.remote.run_tool(tool.name, options, inputs))
+    inputs = yield from send_inputs(sync, () if materials.again else tool.needs + tool.takes, materials)
+    return (yield from sync.feed.remote.run_tool(tool.name, options, inputs, materials.again))
 
 
 def use_tool(sync: Sync, tool: Tool, options: Mapping[str, Value], materials: Materials) -> Steps[None]:

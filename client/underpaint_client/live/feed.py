@@ -11,7 +11,7 @@ from underpaint_client.live.remote import BATCH, Remote
 from underpaint_client.live.watcher import Watcher
 from underpaint_client.tasks import Step, Steps
 from underpaint_common.geometry import Box
-from underpaint_common.stack import CONTROL_LABELS
+from underpaint_common.stack import ABSTRACTION, CONTROL_LABELS
 
 
 class Feed:
@@ -23,6 +23,7 @@ class Feed:
         self.watcher = Watcher(layout.box, lambda role, tile: bool(self._differing(role, [tile])))
         self.reached: list[Box] = []  # parts of the picture that have changed, for the caller to take
         self.changed_roles: set[str] = set()  # likewise
+        self.was_recolored = False  # likewise
         self._configured = layout.controls_name
 
     @property
@@ -34,6 +35,7 @@ class Feed:
         self.follow(self.layout)
         yield from self.send("Opening the stack")
         self.reached.clear()
+        self.was_recolored = False
 
     def follow(self, layout: Layout) -> None:
         self.watcher.follow(layout.controls)
@@ -58,6 +60,7 @@ class Feed:
             if changed:
                 self.sums[role].record(changed)
                 self.changed_roles.add(role)
+                self.was_recolored |= role == ABSTRACTION
                 self.reached += yield from self.remote.patch(role, pixel_format, changed, label=label)
             else:
                 yield Step(0.0, label)

@@ -78,8 +78,15 @@ class Remote:
     def rebase(self) -> Steps[Outcome]:
         return self._outcome((yield from self._ask("rebase")))
 
-    def run_tool(self, name: str, options: Mapping[str, Value], inputs: Sequence[str]) -> Steps[Outcome]:
-        return self._outcome((yield from self._ask("tool", tool=name, options=dict(options), inputs=list(inputs))))
+    def run_tool(
+        self, name: str, options: Mapping[str, Value], inputs: Sequence[str], again: bool = False
+    ) -> Steps[Outcome]:
+        reply = yield from self._ask("tool", tool=name, options=dict(options), inputs=list(inputs), again=again)
+        return self._outcome(reply)
+
+    def learn(self, name: str) -> Call:
+        """Painting goes on meanwhile."""
+        return self._request("learn", name=name)
 
     def take(self, role: str, box: Box, pixel_format: PixelFormat, *present: bytes) -> bytes:
         """Given a layer's present pixels, those that the tool left alone are kept. This waits for the answer."""

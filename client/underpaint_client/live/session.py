@@ -24,6 +24,7 @@ THUMBNAIL_SIZE = 28
 
 _LONGEST_RETRY_SECONDS = 5.0
 _LOCKED_RETRY_SECONDS = 0.5
+_FOLLOW_UP_SECONDS = 0.6  # of quiet, so that it does not come between the dabs of one edit
 
 Command = Callable[[Sync], Steps[None]]
 
@@ -40,6 +41,8 @@ class Session:
         self.notice = ""  # until the next command
         self.trouble = ""  # until it is over
         self.used_at = 0.0
+        self.after_recoloring: Command | None = None  # to run whenever the abstraction has been edited
+        self._recolored_at = float("inf")
         self._client = client
         self._commands: deque[Command] = deque()
         self._task: Task[None] | None = None
@@ -58,9 +61,20 @@ class Session:
     @property
     def has_work(self) -> bool:
         sync, sliders = self.sync, self.sliders
-        if self._task or self._commands or sync.has_work or sliders.has_work or sync.view != self._view:
+        if (
+            self._task
+            or self._commands
+            or self._follow_up_is_due
+            or sync.has_work
+            or sliders.has_work
+            or sync.view != self._view
+        ):
             return True
         return bool(sync.feed.changed_roles) and not sync.feed.watcher.is_stirred
+
+    @property
+    def _follow_up_is_due(self) -> bool:
+        return time.monotonic() > self._recolored_at + _FOLLOW_UP_SECONDS
 
     def command(self, command: Command) -> None:
         self._commands.append(command)
@@ -125,11 +139,19 @@ class Session:
             self.used_at = time.monotonic()
             if sliders.values:
                 sliders.outdate()
+        self._follow_up()
         if self._commands:
             yield from self._obey()
         elif sync.is_open:
             yield from self._show()
         self.notice, sync.notice = sync.notice or self.notice, ""
+
+    def _follow_up(self) -> None:
+        if self.sync.feed.was_recolored:
+            self.sync.feed.was_recolored, self._recolored_at = False, time.monotonic()
+        elif self._follow_up_is_due:
+            self._recolored_at = float("inf")
+            self._commands.extend(filter(None, [self.after_recoloring]))
 
     def _obey(self) -> Steps[None]:
         try:

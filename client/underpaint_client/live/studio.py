@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from contextlib import suppress
 
-from underpaint_client.client import Call, Client
+from underpaint_client.client import Client
 from underpaint_client.live.host import Editor, Layer, Vanished
 from underpaint_client.live.layout import survey
 from underpaint_client.live.pace import Pace
 from underpaint_client.live.session import Session
+from underpaint_client.live.shelf import Shelf
 from underpaint_common.errors import UnderpaintError
-from underpaint_common.options import Value
 from underpaint_common.stack import source_name
 
 _BUSY_MS, _STIRRED_MS, _IDLE_MS, _EMPTY_MS = 1, 12, 80, 250
-_ASK_SECONDS = 5  # asking also keeps the server from retiring while a stack is open
 
 
 class Studio:
@@ -25,15 +23,10 @@ class Studio:
     def __init__(self, client: Client, editor: Editor) -> None:
         self.sessions: dict[tuple[Hashable, Hashable], Session] = {}
         self.other_layers: dict[Hashable, list[tuple[str, Layer]]] = {}  # the artist's own, by image
-        self.server = "The server starts when a stack is open."
-        self.looks: dict[str, dict[str, Value]] = {}
-        self.notice = ""
+        self.shelf = Shelf(client)
         self._client, self._editor = client, editor
         self._active_image: Hashable = None
         self._surveying = Pace(0.002, 0.2, 2)
-        self._calls: list[Call] = []
-        self._problems: list[str] = []
-        self._ask_at = 0.0
         self._ticking = False
 
     @property
@@ -55,11 +48,8 @@ class Studio:
         finally:
             self._ticking = False
 
-    def save_look(self, name: str, values: Mapping[str, Value]) -> None:
-        self._calls += [self._client.request("save_look", name=name, options=dict(values))]
-        self._ask_at = 0.0
-
     def close(self) -> None:
+        self.shelf.stop_learning()
         for session in self.sessions.values():
             with suppress(UnderpaintError):
                 session.close(finish=session.sync.image.is_open())
@@ -69,7 +59,7 @@ class Studio:
         if self._surveying.is_due():
             with suppress(Vanished), self._surveying.turn():
                 self._survey()
-        self._hear_server()
+        self.shelf.tick(needed=bool(self.sessions))
         busy = False
         for key, session in list(self.sessions.items()):
             if session.sync.image.is_open():
@@ -96,34 +86,3 @@ class Studio:
         self.other_layers = others
         for key in set(self.sessions) - found:
             self.sessions.pop(key).close(finish=False)
-
-    def _hear_server(self) -> None:
-        if self.sessions and time.monotonic() > self._ask_at and not any(each.kind == "status" for each in self._calls):
-            self._ask_at = time.monotonic() + _ASK_SECONDS
-            self._calls += [self._client.request("status"), self._client.request("looks")]
-        for call in [each for each in self._calls if each.done()]:
-            self._calls.remove(call)
-            self._hear(call)
-        if self._calls and time.monotonic() > self._ask_at - _ASK_SECONDS + 0.5:
-            self.server = "The server is starting…"
-
-    def _hear(self, call: Call) -> None:
-        try:
-            answer = call.result().header
-        except UnderpaintError as error:
-            if call.kind == "save_look":
-                self.notice = str(error)
-            else:
-                self.server = "The server is not running."
-            return
-        if call.kind == "status":
-            self.server = f"The server is running on {_device_name(answer['device'])}."
-        elif call.kind == "save_look":
-            self.notice = f"Saved as {answer['path']}"
-        elif answer["looks"] != self.looks or answer["problems"] != self._problems:
-            self.looks, self._problems = answer["looks"], answer["problems"]
-            self.notice = " ".join(self._problems) or self.notice
-
-
-def _device_name(device: str) -> str:
-    return "the CPU" if device == "cpu" else f"the GPU ({device})"

@@ -84,6 +84,12 @@ def pixels(name, path):
     return _dump(layer(name), path)
 
 
+def controls(folder):
+    group = layer("[controls ")
+    dumped = [(each.get_name(), _dump(each, Path(folder, f"{i}.raw"))) for i, each in enumerate(group.get_children())]
+    return group.get_name(), dumped
+
+
 def _dump(drawable, path):
     width, height, (_, x, y) = image().get_width(), image().get_height(), drawable.get_offsets()
     whole = Gegl.Rectangle.new(-x, -y, width, height)

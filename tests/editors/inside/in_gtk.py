@@ -13,8 +13,9 @@ idle_seconds = activity.idle_seconds
 
 def press(text, about=""):
     button = _button(text, about)
-    assert button.is_sensitive(), f"{text} is disabled"
-    button.clicked()
+    if enabled := button.is_sensitive():
+        button.clicked()
+    return enabled
 
 
 def place(text, about=""):

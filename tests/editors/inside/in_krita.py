@@ -89,6 +89,14 @@ def pixels(name, path):
     return _dump(layer(name).projectionPixelData, layer(name).colorDepth(), path)
 
 
+def controls(folder):
+    group = layer("[controls ")
+    return group.name(), [
+        (each.name(), _dump(each.projectionPixelData, each.colorDepth(), Path(folder, f"{index}.raw")))
+        for index, each in enumerate(group.childNodes())
+    ]
+
+
 def _dump(read, depth, path):
     document = app.activeDocument()
     document.waitForDone()

@@ -12,8 +12,9 @@ idle_seconds = activity.idle_seconds
 
 def press(text, about=""):
     button = _button(text, about)
-    assert button.isEnabled(), f"{text} is disabled"
-    button.click()
+    if enabled := button.isEnabled():
+        button.click()
+    return enabled
 
 
 def place(text, about=""):

@@ -1,0 +1,145 @@
+"""The server's mirror of a stack, driven as the plug-ins drive it."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import pictures
+import underpaint
+from underpaint.controls import CONTROLS
+from underpaint.encoding import Encoding, convert, in_light
+from underpaint.mirror import Mirror
+from underpaint.progress import Progress
+from underpaint_client.live.checksums import Checksums, digest, tiles
+from underpaint_client.live.damage import Damage
+from underpaint_client.live.remote import Remote
+from underpaint_client.tasks import run_to_end
+from underpaint_common.geometry import Box
+from underpaint_common.protocol import Gone, PixelFormat, ProtocolError
+from underpaint_common.stack import RESULT, Settings
+from underpaint_server.wire import to_frame
+
+RGBA = PixelFormat("RGBA", "uint8")
+PLACE = Box(-30, 40, 200, 150)
+boxes = st.builds(Box, st.integers(0, 199), st.integers(0, 149), st.integers(1, 40), st.integers(1, 40))
+
+
+def rgba(pixels):
+    return np.frombuffer(to_frame(pixels, RGBA), np.uint8).reshape(*pixels.shape[:2], 4)
+
+
+@given(st.lists(st.tuples(st.sampled_from(list(CONTROLS)), boxes), min_size=2, max_size=6), st.integers(1, 2))
+def test_drawing_only_what_each_patch_reaches_gives_the_full_render(document, patches, scale):
+    layers, random = document.layers, np.random.default_rng(0)
+    mirror = Mirror(layers.bounds, Encoding(np.dtype(np.uint16)), Settings(scale), layers.device)
+    for role, pixels in layers.pixels.items():
+        mirror.patch(role, layers.bounds, convert(rgba(pixels), np.dtype(np.uint16)))
+    for role, box in (("wet_in_wet", Box(0, 0, 60, 60)), ("relief_scale", Box(90, 70, 110, 80))):
+        mirror.patch(role, box, np.full((1, 1, 4), 50000, np.uint16))
+    picture = mirror.render(mirror.box, Progress())
+    for role, box in patches:
+        box = box.intersection(mirror.box)
+        reached = mirror.patch(role, box, random.integers(0, 65536, (box.height, box.width, 4), np.uint16))
+        picture[reached.slices] = mirror.render(reached, Progress())
+    assert np.array_equal(picture, mirror.layers.render(mirror.box, True, Progress()))
+
+
+@pytest.fixture
+def remote(client, document):
+    with closing(Remote(client, PLACE)) as remote:
+        run_to_end(remote.open(RGBA, f"[{document.layers.settings.tag}]"))
+        for role, pixels in document.layers.in_use.items():
+            run_to_end(remote.patch(role, RGBA, {PLACE: rgba(pixels).tobytes()}))
+        yield remote
+
+
+def drawn(remote, view=RESULT, pixel_format=RGBA):
+    frame = run_to_end(remote.draw(PLACE, {RESULT: pixel_format}, view))[RESULT]
+    return np.frombuffer(frame, pixel_format.sample).reshape(150, 200, 4)
+
+
+def test_a_patch_reaches_only_what_it_changes(remote):
+    assert np.array_equal(drawn(remote)[..., :3], pictures.photo())
+    mask = np.full((150, 200, 4), (128, 128, 128, 255), np.uint8)
+    assert run_to_end(remote.patch("contour_opacity", RGBA, {PLACE: mask.tobytes()})) == []
+    mask[:, :100] = 0  # erased, which is neutral
+    mask[20:22, 150:153, :3] = 129
+    assert run_to_end(remote.patch("contour_opacity", RGBA, {PLACE: mask.tobytes()})) == [Box(120, 60, 3, 2)]
+
+
+def test_a_layer_may_have_its_own_depth_and_curve(remote):
+    linear = drawn(remote, pixel_format=PixelFormat("RGBA", "float32", linear=True))
+    assert np.array_equal(pictures.levels(in_light(linear, True, False)), drawn(remote))
+
+
+def test_a_trial_leaves_the_mirror_alone_and_untouched_pixels_as_they_are(remote, document):
+    selection = Box(0, 50, 30, 20)
+    run_to_end(remote.patch("selection", PixelFormat("Y", "uint8"), {selection: b"\xff"}))
+    outcome = run_to_end(remote.run_tool("adjust", {"relief_opacity": -1}, ["selection"]))
+    expected = document.adjust((30, 10, 30, 20), relief_opacity=-1).render()
+    assert (outcome.box, outcome.roles) == (selection, ["relief_opacity"])
+    assert np.array_equal(drawn(remote, "trial")[..., :3], pictures.levels(expected))
+    assert np.array_equal(drawn(remote)[..., :3], pictures.photo())
+
+    run_to_end(remote.patch("relief_opacity", RGBA, {Box(0, 50, 15, 20): b"\0\0\0\xff"}))
+    taken = remote.take("relief_opacity", selection, RGBA, bytes(4 * selection.area))
+    assert np.frombuffer(taken, np.uint8).reshape(20, 30, 4)[0, :, 3].tolist() == [0] * 15 + [255] * 15
+
+
+def test_a_scaled_stack_is_rebased_to_its_result(client, document):
+    def scaled(pixels):
+        return np.asarray(Image.fromarray(rgba(pixels)).resize((130, 100))).tobytes()
+
+    box, result = Box(0, 0, 130, 100), scaled(pictures.photo())
+    with closing(Remote(client, box)) as remote:
+        run_to_end(remote.open(RGBA, f"[{document.layers.settings.tag}]"))
+        for role, pixels in document.layers.in_use.items():
+            run_to_end(remote.patch(role, RGBA, {box: scaled(pixels)}))
+        run_to_end(remote.patch(RESULT, RGBA, {box: result}))
+        assert not run_to_end(remote.explains_result())
+        for role in run_to_end(remote.rebase()).roles:
+            run_to_end(remote.patch(role, RGBA, {box: remote.take(role, box, RGBA)}))
+        assert run_to_end(remote.explains_result())
+        assert run_to_end(remote.draw(box, {RESULT: RGBA}, RESULT))[RESULT] == result
+
+
+def test_bad_requests_are_refused_and_the_stack_goes_on(remote, client):
+    for steps in (
+        remote.patch("nonsense", RGBA, {PLACE: bytes(4)}),
+        remote.patch("contrast", RGBA, {PLACE.moved(1, 0): bytes(4)}),
+        remote.patch("contrast", RGBA, {PLACE: bytes(range(12))}),
+        remote.draw(PLACE, {"contrast": RGBA}, RESULT),
+        remote.run_tool("fill", {}, ["paint"]),
+    ):
+        with pytest.raises(ProtocolError):
+            run_to_end(steps)
+    with pytest.raises(underpaint.UnderpaintError, match="no tool"):
+        run_to_end(remote.run_tool("nonsense", {}, []))
+    with pytest.raises(Gone):
+        drawn(Remote(client, PLACE))
+    assert np.array_equal(drawn(remote)[..., :3], pictures.photo())
+
+
+def test_a_layer_has_one_digest_whether_it_comes_in_strips_or_in_tiles():
+    bounds, pixels = Box(-7, 300, 600, 530), np.random.default_rng(0).integers(0, 256, (530, 600, 4), np.uint8)
+    by_strips, by_tiles = Checksums(bounds), Checksums(bounds)
+    for strip in bounds.tiles(600, 100):
+        by_strips.absorb(strip, pixels[strip.relative_to(bounds).slices].tobytes())
+    by_tiles.record({tile: pixels[tile.relative_to(bounds).slices].tobytes() for tile in tiles(bounds)})
+    assert digest({RESULT: by_strips}) == digest({RESULT: by_tiles}) != digest({RESULT: Checksums(bounds)})
+
+
+@given(st.lists(st.builds(Box, *[st.integers(0, 900)] * 4), max_size=20))
+def test_mending_piece_by_piece_covers_all_damage(areas):
+    damage, outdated = Damage(), np.zeros((1800, 1800), bool)
+    for area in areas:
+        damage.add(area)
+        outdated[area.slices] = True
+    while damage:
+        outdated[damage.next().slices] = False
+        damage.mend(damage.next())
+    assert not outdated.any()
