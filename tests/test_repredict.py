@@ -7,7 +7,10 @@ from scipy import ndimage
 import pictures
 import underpaint
 from underpaint import tools
+from underpaint.decomposition import decompose_pixels
+from underpaint.encoding import Encoding, convert
 from underpaint.progress import Progress
+from underpaint_common.operations import DecomposeOptions
 from underpaint_common.stack import ABSTRACTION, PROTECT, TEXTURED
 from underpaint_common.tools import SELECTION
 
@@ -250,6 +253,18 @@ def test_a_whole_picture_may_be_recolored(picture, replace):
     old, new = before.render(), after.render()
     assert np.abs(new - old).mean() < 0.1 and np.array_equal(new[..., 3:], old[..., 3:])
     assert not recolored(after).any()
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_a_trip_through_the_curve_is_no_recoloring(woven, dtype):
+    source = convert(woven.render() ** 2.2, np.dtype(dtype))
+    layers = decompose_pixels(source, Encoding(source.dtype, True), DecomposeOptions(), woven.layers.device, Progress())
+    linear = underpaint.Document(layers)
+    before = painted(linear, np.power(ORANGE, 2.2))
+    after = before.repredict()
+    assert runs_down(after) > 0.8 and not changed(before, after)[~disc(50 + RIM)].any()
+    with pytest.raises(underpaint.NothingRecolored):
+        underpaint.repredict(linear, linear.abstraction)
 
 
 @pytest.mark.parametrize("point", [0.1, 0.5, 0.9])

@@ -16,6 +16,7 @@ from underpaint_common.operations import DECOMPOSE
 from underpaint_server import outputs, tool_commands
 from underpaint_server.command_parts import PATH, complain, declared, device_option, look_option, progress_bar
 from underpaint_server.repredict_command import repredict
+from underpaint_server.train_command import train
 
 _sheet = click.option(
     "--sheet",
@@ -51,6 +52,7 @@ underpaint.add_command(tool_commands.edit)
 underpaint.add_command(tool_commands.extract)
 underpaint.add_command(tool_commands.looks)
 underpaint.add_command(repredict)
+underpaint.add_command(train)
 
 
 @underpaint.command(help=DECOMPOSE.help)

@@ -13,7 +13,7 @@ _STANDS_OUT = 6.0  # a step of so many times the usual deviation is drawing
 _ALWAYS_DRAWING = 0.2
 _FINE_STEP = 0.4  # the share of such a step that the finest grain may have
 _UNEVEN = 1.3  # how much stronger than its calm parts a grain may be
-_LIFTED = 1.2  # makes up for the peaks and the broad swell that the filter leaves in the drawing
+_LIFTED = 1.3  # makes up for the peaks and the broad swell that the filter leaves in the drawing
 _BOLD_SHAPES = 0.025
 
 
@@ -34,7 +34,7 @@ def even_grain_of(patches: Tensor, scale: int) -> Tensor:
     deviation = usual_deviation(patches, scale)
     calm = deviation[..., :: 4 * scale, :: 4 * scale].flatten(1).quantile(0.25, 1).view(-1, 1, 1, 1) * _UNEVEN
     grain = grain_of(patches, torch.minimum(deviation, calm), scale) * _LIFTED
-    return grain * (calm / deviation).clamp_(max=1).square_()
+    return _without_peaks(grain * (calm / deviation).clamp_(max=1).square_(), calm)
 
 
 def fine_grain_of(tone: Tensor, deviation: Tensor, scale: int) -> Tensor:
@@ -44,8 +44,7 @@ def fine_grain_of(tone: Tensor, deviation: Tensor, scale: int) -> Tensor:
 
 def no_stronger(grain: Tensor, deviation: Tensor, scale: int) -> Tensor:
     """The grain, turned down and rid of its peaks wherever it would drown one of this deviation."""
-    grain = grain * (deviation / usual_deviation(grain, scale)).clamp_(max=1)
-    return torch.tanh(grain / _limit(deviation)) * _limit(deviation)
+    return _without_peaks(grain * (deviation / usual_deviation(grain, scale)).clamp_(max=1), deviation)
 
 
 def standing_out(drawing: Tensor, deviation: Tensor, scale: int) -> Tensor:
@@ -58,6 +57,11 @@ def shared_shapes(one: Tensor, other: Tensor, scale: int) -> Tensor:
     """1 where two tones have the same bold shapes, and 0 where either is flat or they have nothing in common."""
     first, second = ((small := shrink(each, 2 * scale)) - gaussian(small, 3) for each in (one, other))
     return enlarge((gaussian(first * second, 4) / _BOLD_SHAPES**2).clamp_(0, 1), 2 * scale, one.shape)
+
+
+def _without_peaks(grain: Tensor, deviation: Tensor) -> Tensor:
+    highest = deviation * _STANDS_OUT
+    return torch.tanh(grain / highest) * highest
 
 
 def _limit(deviation: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from underpaint_common.errors import NothingRecolored, UnderpaintError
 from underpaint_common.geometry import Box
 from underpaint_common.stack import ABSTRACTION, ALPHA, PROTECT, TEXTURED
 
+_ROUNDING = 0.5 / 255  # what a trip through another depth or curve may change
 _ANOTHER_COLOR = 0.3  # the distance in RGB from which all the texture is replaced
 _ANY_COLOR = 0.02  # the same with `replace`, which still follows the edge of a soft brush
 # Times the scale.
@@ -34,34 +35,43 @@ class Place(NamedTuple):
 
 
 def find_place(layers: Layers, selection: Pixels | None, anew: bool) -> Place:
-    scale = layers.settings.scale
-    area = extent(selection) if selection is not None else Box(0, 0, 0, 0)
+    area = difference(layers.pixels[TEXTURED], layers.pixels[ABSTRACTION]) if selection is None else extent(selection)
     if not area.area:
-        selection, area = None, difference(layers.pixels[TEXTURED], layers.pixels[ABSTRACTION])
-        if not area.area:
-            raise NothingRecolored
-    rim = _HALO * anew * scale + gaussian_reach(_SEAM * scale)
-    box = area.grown(rim + blending.rim(scale)).intersection(layers.bounds)
+        raise NothingRecolored
+    scale = layers.settings.scale
+    rim = _HALO * anew * scale + gaussian_reach(_SEAM * scale) + blending.rim(scale)
+    box = area.grown(rim).intersection(layers.bounds)
 
     def control(role: str) -> Tensor:
         return layers.encoding.decode(layers.pixels[role][box.slices], CPU)
 
     change = (control(ABSTRACTION) - control(TEXTURED)).square_().sum(0, keepdim=True).sqrt_()
+    change *= change > _ROUNDING
     allowed = (1 - control(PROTECT)).mul_(255).round_().div_(255)
-    visible = control(ALPHA) > 0 if ALPHA in layers.pixels else torch.tensor(True)
     chosen = (change > 0).float() if selection is None else to_tensor(selection[box.slices], CPU)
     settled = chosen * allowed
-    if not (settled * visible).any():
-        if selection is None:
-            raise NothingRecolored("All that was recolored is protected or transparent. Paint Protect black there.")
-        raise UnderpaintError(
-            "All of the selection is protected. Paint Protect black there." if (chosen * visible).any() else TRANSPARENT
-        )
+    _check(chosen, settled, control(ALPHA) if ALPHA in layers.pixels else torch.ones(1), selection is not None)
 
     by_change = selection is None or (not anew and bool((change * settled).any()))
-    share = _eased(change / (_ANY_COLOR if anew else _ANOTHER_COLOR)) * chosen if by_change else chosen
-    share = gaussian(dilate(share, _HALO * scale * anew), _SEAM * scale) * allowed
-    return Place(box, share, allowed, settled, by_change)
+    if by_change:
+        settled *= change > 0
+        chosen = chosen * _eased(change / (_ANY_COLOR if anew else _ANOTHER_COLOR))
+    tight = extent(settled[0, ..., None].numpy()).grown(rim).intersection(box.relative_to(box))
+    chosen, allowed, settled = (each[:, *tight.slices] for each in (chosen * (allowed > 0), allowed, settled))
+    share = gaussian(dilate(chosen, _HALO * scale * anew), _SEAM * scale) * allowed
+    return Place(tight.moved(box.x, box.y), share, allowed, settled, by_change)
+
+
+def _check(chosen: Tensor, unprotected: Tensor, alpha: Tensor, is_selected: bool) -> None:
+    if not chosen.any():
+        raise NothingRecolored
+    if (unprotected * alpha).any():
+        return
+    if not is_selected:
+        raise NothingRecolored("All that was recolored is protected or transparent. Paint Protect black there.")
+    if not (chosen * alpha).any():
+        raise UnderpaintError(TRANSPARENT)
+    raise UnderpaintError("All of the selection is protected. Paint Protect black there.")
 
 
 def _eased(values: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ from underpaint_common.tools import EXAMPLE, NETWORK, PATCHES, REFERENCE, SELECT
 
 
 def repredict(layers: Layers, inputs: Inputs, options: RepredictOptions, progress: Progress) -> Edit:
+    inputs = {name: pixels for name, pixels in inputs.items() if name == EXAMPLE or extent(pixels).area}
     place = find_place(layers, inputs.get(SELECTION), options.replace)
     box, encoding = place.box, layers.encoding
     texture = _texture(layers, inputs, place, options, progress.part(0.05, 0.6))
@@ -59,7 +60,7 @@ def _example(layers: Layers, inputs: Inputs, place: Region, progress: Progress) 
             picture[extent(picture[..., 3:]).slices] if picture.shape[2] == 4 else picture, layers, progress
         )
         return Example(other, Region.whole(other.bounds))
-    if REFERENCE in inputs and extent(inputs[REFERENCE]).area:
+    if REFERENCE in inputs:
         return Example(as_textured(layers), Region(*firmly_selected(inputs[REFERENCE])))
     return Example(as_textured(layers), Region.whole(layers.bounds), avoided=place)
 
