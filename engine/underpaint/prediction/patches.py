@@ -70,9 +70,10 @@ def from_patches(layers: Layers, place: Region, example: Example, anew: bool, se
     controls = {name: old[name].clamp(min=value) for name, value in _MELTED.items()}
     controls["contrast"] = _broad(old["contrast"], place, anew, layers.settings.scale) + saturation
     means = sums[4:] / sums[0].clamp(min=1e-18)
-    if anew:
-        return Texture(controls | {INK: means[:1], INK_COLOR: means[1:]}, grain)
-    return Texture(controls, grain, 1 - means)
+    if not anew:
+        return Texture(controls, grain, 1 - means)
+    ink, color = means.split([1, 3])
+    return Texture(controls | {INK: ink, INK_COLOR: color} if ink.any() else controls, grain)
 
 
 def _batches(place: Region, unit: int, random: np.random.Generator) -> Iterator[Places]:
@@ -113,7 +114,7 @@ def _grains(layers: Layers, centers: Places, side: int) -> Tensor:
 
 
 def _weights(count: int, side: int, random: np.random.Generator) -> Tensor:
-    """Ragged, and steep enough that one patch prevails nearly everywhere and strokes do not show through each other."""
+    """Ragged, and so steep that one patch mostly prevails: strokes must not show through each other."""
     bell = torch.hann_window(side + 2, periodic=False)[1:-1]
     noise = torch.from_numpy(random.standard_normal((count, 1, 8, 8), np.float32))
     return bell[:, None] * bell * functional.interpolate(noise * _RAGGED, (side, side), mode="bicubic").exp()
