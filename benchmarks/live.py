@@ -79,6 +79,12 @@ def until_magenta(machine: Machine, x: int, y: int, before: float) -> float:
     return time.perf_counter() - start
 
 
+def until_idle(editor) -> float:
+    start = time.perf_counter()
+    editor.settle(1)
+    return time.perf_counter() - start - editor.panel("idle_seconds")
+
+
 def pen_up(editor) -> str:
     """The dab is on Abstraction, where it always shows."""
     machine, seconds = editor.machine, []
@@ -109,9 +115,7 @@ def slider(editor) -> str:
             time.sleep(0.012)
             frames, last = frames + (not np.array_equal(shown := machine.screen(box), last)), shown
         mouse("mouseup 1")
-    start = time.perf_counter()
-    editor.settle(0.5)
-    canvas = time.perf_counter() - start - editor.panel("idle_seconds")
+    canvas = until_idle(editor)
     editor.press("Reset")
     return f"{frames / 4:.0f} a second; canvas {canvas:.1f} s"
 
@@ -137,9 +141,9 @@ def load(machine: Machine) -> float:
 def in_editor(editor, path: Path) -> list[str]:
     editor.call("open_file", path)
     editor.decompose()
-    editor.settle(2)
+    opening = until_idle(editor)
     editor.call("set_color", 255, 0, 255)
-    cells = [pen_up(editor), slider(editor)]
+    cells = [f"{opening:.1f} s", pen_up(editor), slider(editor)]
     editor.settle(3)
     editor.panel("nap", 12)  # or the test's own polling would count
     editor.call("nap", 12)
@@ -165,7 +169,7 @@ def main() -> None:
         path = Path(folder, "picture.png")
         Image.fromarray(resized(given.picture, 4)).save(path, compress_level=1)
         install_plugins(machine)
-        row("", "Pen-up to canvas", "Slider preview", "Idle load")
+        row("", "Opening the stack", "Pen-up to canvas", "Slider preview", "Idle load")
         with machine.with_screen():
             for name in given.editors:
                 with running_editor(machine, name) as editor:

@@ -148,7 +148,7 @@ class GimpImage:
             self.native.select_rectangle(Gimp.ChannelOps.REPLACE, *box)
             layers.write(self.native.get_selection(), box, "Y u8", pixels)
 
-    def change(self, label: str, controls: Any) -> GimpChange:
+    def change(self, controls: Any) -> GimpChange:
         return GimpChange(self, controls.native)
 
     def new_layer(self, name: str, box: Box) -> GimpLayer:

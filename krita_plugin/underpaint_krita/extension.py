@@ -12,7 +12,7 @@ from underpaint_common.operations import OPERATIONS, PANEL_HELP, PANEL_LABEL, Op
 from underpaint_krita.qt import QtCore
 
 _DOCKER = "underpaint"
-_DOCKER_WIDTH = 310
+_DOCKER_WIDTH = 345
 
 
 class Underpaint(Extension):

@@ -139,7 +139,7 @@ class KritaImage:
         selection.setPixelData(pixels, *box)
         self.native.setSelection(selection)
 
-    def change(self, label: str, controls: Any) -> KritaChange:
+    def change(self, controls: Any) -> KritaChange:
         return KritaChange(self.native, controls.native)
 
     def new_layer(self, name: str, box: Box) -> KritaLayer:
@@ -172,7 +172,7 @@ class KritaImage:
     def supply(self, group: Any, planned: stack.Layer, box: Box, position: int) -> None:
         children = group.native.childNodes()
         children.insert(max(0, len(children) - position), self._created(planned))
-        nodes.rearrange(self.native, group.native, children, self.native.activeNode())
+        nodes.rearrange(self.native, group.native, children)
 
     def set_blend(self, layer: Any, planned: stack.Layer) -> None:
         old, box = layer.native, layer.box()
@@ -226,7 +226,7 @@ class KritaChange:
     def commit(self, activate: Any = None) -> None:
         history.replace_undoably(self._document, self._original, self._copy)
         if activate:
-            self._document.setActiveNode(activate.native)
+            nodes.activate_soon(self._document, activate.native)
 
     def close(self) -> None:
         """An unused copy is simply forgotten."""

@@ -20,7 +20,9 @@ from underpaint_krita.qt import QtCore
 
 _SAMPLES = {"U8": "uint8", "U16": "uint16", "F16": "float16", "F32": "float32"}
 _LINEAR_PROFILE = re.compile(r"g10\b|linear|scrgb", re.IGNORECASE)  # scripts can see only a profile's name
-_LISTING_ROUNDS = 3  # one event posts the next
+_LISTING_MILLISECONDS = 5
+
+_to_activate: list[tuple[Any, Any]] = []
 
 
 class Space(NamedTuple):
@@ -100,24 +102,28 @@ def arrange(group: Any, children: list[Any]) -> None:
 
 def replace(document: Any, old: Any, *new: Any) -> None:
     """With no undo step. The selected layer stays so, or its like in the last of the new nodes takes over."""
-    parent, active = old.parentNode(), document.activeNode()
-    if active and active in list(walk(old)):
-        active = next((node for node in walk(new[-1]) if node.name() == active.name()), new[-1])
-    rearrange(
-        document, parent, [node for each in parent.childNodes() for node in (new if each == old else [each])], active
-    )
+    parent = old.parentNode()
+    rearrange(document, parent, [node for each in parent.childNodes() for node in (new if each == old else [each])])
+    if _to_activate and (active := _to_activate[-1][1]) in list(walk(old)):
+        activate_soon(document, next((node for node in walk(new[-1]) if node.name() == active.name()), new[-1]))
 
 
-def rearrange(document: Any, group: Any, children: list[Any], active: Any) -> None:
+def rearrange(document: Any, group: Any, children: list[Any]) -> None:
     """`arrange`, for a group in the document."""
+    if not _to_activate and (active := document.activeNode()):
+        activate_soon(document, active)
     document.waitForDone()
     arrange(group, children)
-    # Krita selects each node as it lists it. Have that over with before the artist's next stroke can begin.
-    for _ in range(_LISTING_ROUNDS):
-        QtCore.QCoreApplication.sendPostedEvents()
-    if (
-        active
-        and document == Krita.instance().activeDocument()
-        and (found := document.nodeByUniqueID(active.uniqueId()))
-    ):
-        document.setActiveNode(found)
+
+
+def activate_soon(document: Any, node: Any) -> None:
+    """Krita selects each node that is added, but only once it has listed it."""
+    if not _to_activate:
+        QtCore.QTimer.singleShot(_LISTING_MILLISECONDS, _activate)
+    _to_activate[:] = [(document, node)]
+
+
+def _activate() -> None:
+    document, node = _to_activate.pop()
+    if document == Krita.instance().activeDocument() and (present := document.nodeByUniqueID(node.uniqueId())):
+        document.setActiveNode(present)

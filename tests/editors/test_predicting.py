@@ -18,6 +18,10 @@ def ring_contrast(canvas):
     return np.abs(ndimage.mean(canvas[..., 1] - CLEAN[..., 1], DISTANCE.astype(int), range(10, 45))).max()
 
 
+# What another sheet of the same paper, which never had a blotch, scores by chance.
+CHANCE = max(ring_contrast(pictures.levels(pictures.grainy_paper(600, 400, seed))) for seed in range(1, 21))
+
+
 def test_a_blotch_is_snapped_to_matched_and_predicted_away(editor):
     """Figure 11 of the decomposition paper."""
     blotched = CLEAN.copy()
@@ -34,14 +38,14 @@ def test_a_blotch_is_snapped_to_matched_and_predicted_away(editor):
     editor.press("Replace everything")
     editor.press("Re-predict Texture")
     healed = editor.canvas()
-    assert ring_contrast(matched) > 20 > 6 > ring_contrast(healed)
+    assert ring_contrast(matched) > 5 * CHANCE and ring_contrast(healed) < CHANCE
     assert 0.6 < healed[DISTANCE < 28, 1].std() / CLEAN[DISTANCE < 28, 1].std() < 1.5
     assert not changed(before, healed)[DISTANCE > 110].any()
     assert_rendered(editor)
 
     editor.press("Try Another")
     another = editor.canvas()
-    assert changed(healed, another)[DISTANCE < 28].mean() > 0.7 and ring_contrast(another) < 6
+    assert changed(healed, another)[DISTANCE < 28].mean() > 0.7 and ring_contrast(another) < CHANCE
     for picture in (healed, matched):
         editor.undo()
         shows(editor, picture)

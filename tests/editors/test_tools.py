@@ -55,7 +55,7 @@ def test_sliders_follow_the_selection_and_a_look_can_be_saved(editor):
     assert (rows.min(), rows.max()) == (100, 249) and columns.min() >= 100 and columns.max() < 300
 
     name = f'<b>{editor.name}</b> & "波"'
-    editor.panel("enter", name)
+    editor.panel("enter", "look", name)
     editor.press("Save Look")
     says(editor, "Saved as")
     editor.press("Reset")

@@ -86,7 +86,7 @@ def use_tool(sync: Sync, tool: Tool, options: Mapping[str, Value], materials: Ma
         outcome = yield from try_tool(sync, tool, options, materials)
     remote = sync.feed.remote
     if tool.gives == EDIT:
-        rewriting.rewrite(image, sync.layout, remote, outcome, tool.label)
+        rewriting.rewrite(image, sync.layout, remote, outcome)
     elif tool.gives == LAYER:
         layer = image.new_layer(tool.label, outcome.box)
         for strip in strips(outcome.box, layer.pixel_format()):
@@ -104,7 +104,7 @@ def paint_on(sync: Sync, role: str, new_layer: bool = False) -> Steps[None]:
     if role in sync.layout.controls and not new_layer:
         sync.image.activate(rewriting.paintable(sync.layout.controls[role]))
         return
-    with closing(rewriting.begin(sync.image, sync.layout, "Add Layer")) as change:
+    with closing(rewriting.begin(sync.image, sync.layout)) as change:
         change.commit(rewriting.add_layer(change, sync.layout, role))
     yield from sync.catch_up()
 
@@ -113,7 +113,7 @@ def restore(sync: Sync) -> Steps[None]:
     yield from sync.catch_up()
     layout, plan = sync.layout, sync.layout.plan
     if missing := [each.role for each in plan[stack.CONTROLS].children if each.role not in layout.controls]:
-        with closing(rewriting.begin(sync.image, layout, "Restore Layers")) as change:
+        with closing(rewriting.begin(sync.image, layout)) as change:
             for role in missing:
                 rewriting.add_layer(change, layout, role)
             change.commit()

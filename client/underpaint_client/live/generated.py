@@ -28,6 +28,7 @@ class Generated:
         self.sums = {role: Checksums(bounds) for role in layers}
         self.is_ours = True
         self.damage = Damage()
+        self.damage.add(bounds)
 
     @property
     def digest(self) -> str:

@@ -52,8 +52,7 @@ class Layout:
         controls = {
             role: each for role, each in _by_role(parts[stack.CONTROLS]).items() if role in stack.CONTROL_LABELS
         }
-        boxes = (controls[role].box() for role in stack.FRAME_ROLES if role in controls)
-        box = next((each for each in boxes if each.area), None)
+        box = _frame(controls)
         if box is None:
             raise UnderpaintError("This stack has lost its Abstraction and its residual. Undo, or decompose again.")
         return cls(
@@ -70,6 +69,11 @@ class Layout:
             | {each.id: role for role, layer in controls.items() for each in descendants(layer)},
         )
 
+    def check_in_place(self) -> None:
+        """Quicker than a new layout, for just before a write."""
+        if _frame(self.controls) != self.box:
+            raise Vanished
+
     @property
     def settings(self) -> stack.Settings:
         return stack.Settings.from_name(self.controls_name)
@@ -84,6 +88,11 @@ class Layout:
         """What cannot change without the stack being opened anew."""
         result = self.parts.get(stack.RESULT)
         return self.box, self.pixel_format, result and result.id
+
+
+def _frame(controls: dict[str, Layer]) -> Box | None:
+    boxes = (controls[role].box() for role in stack.FRAME_ROLES if role in controls)
+    return next((box for box in boxes if box.area), None)
 
 
 def _by_role(group: Layer) -> dict[str, Layer]:

@@ -13,12 +13,12 @@ from underpaint_common import stack
 from underpaint_common.geometry import Box
 
 
-def rewrite(image: Image, layout: Layout, remote: Remote, outcome: Outcome, label: str) -> None:
+def rewrite(image: Image, layout: Layout, remote: Remote, outcome: Outcome) -> None:
     """This does not yield, so that no stroke can land on a layer that is about to be replaced."""
     settings = outcome.settings or layout.settings
     if not outcome.roles and settings == layout.settings:
         return
-    with closing(begin(image, layout, label)) as change:
+    with closing(begin(image, layout)) as change:
         for role in outcome.roles:
             target = _target(change, layout, role, outcome.box)
             pixel_format = target.pixel_format()
@@ -29,8 +29,8 @@ def rewrite(image: Image, layout: Layout, remote: Remote, outcome: Outcome, labe
         change.commit()
 
 
-def begin(image: Image, layout: Layout, label: str) -> Change:
-    return image.change(label, _unlocked(layout.parts[stack.CONTROLS]))
+def begin(image: Image, layout: Layout) -> Change:
+    return image.change(_unlocked(layout.parts[stack.CONTROLS]))
 
 
 def add_layer(change: Change, layout: Layout, role: str) -> Layer:

@@ -144,7 +144,7 @@ class Session:
             yield from self._obey()
         elif sync.is_open:
             yield from self._show()
-        self.notice, sync.notice = sync.notice or self.notice, ""
+        self.notice = sync.take_notice() or self.notice
 
     def _follow_up(self) -> None:
         if self.sync.feed.was_recolored:

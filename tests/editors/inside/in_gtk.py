@@ -43,8 +43,8 @@ def choose(item):
     box.set_active(index)
 
 
-def enter(text):
-    next(_widgets("Entry")).set_text(text)
+def enter(about, text):
+    next(each for each in _widgets("Entry") if about in each.get_placeholder_text()).set_text(text)
 
 
 def turn_to(page):

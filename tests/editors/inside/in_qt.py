@@ -39,8 +39,8 @@ def choose(item):
     next(box for box in _widgets("QComboBox") if box.findText(item) >= 0).setCurrentText(item)
 
 
-def enter(text):
-    next(each for each in _widgets("QLineEdit") if each.placeholderText()).setText(text)
+def enter(about, text):
+    next(each for each in _widgets("QLineEdit") if about in each.placeholderText()).setText(text)
 
 
 def turn_to(page):
