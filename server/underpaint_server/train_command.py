@@ -54,7 +54,7 @@ def train(
         images.write(images.Picture(sample), task.output)
 
     with progress_bar("Training") if leads else nullcontext() as bar:
-        progress = bar.within(0, 1) if bar else None
-        path = networks.train(styles, pictures=others, progress=progress, on_sample=samples and keep, **options)
+        progress, on_sample = bar.within(0, 1) if bar else None, keep if samples else None
+        path = networks.train(styles, pictures=others, progress=progress, on_sample=on_sample, **options)
     if leads:
         click.echo(path)

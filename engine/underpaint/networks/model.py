@@ -12,6 +12,7 @@ from underpaint.filters import smoothing
 from underpaint.imaging.blur import gaussian
 from underpaint.imaging.color import luma
 from underpaint.imaging.grid import slopes
+from underpaint.imaging.morphology import dilate, erode
 from underpaint.networks import attention
 from underpaint.networks.exemplar import Exemplar, melt
 
@@ -32,7 +33,8 @@ class Encoded:
 
     keys: attention.Keys
     values: Tensor  # a sheet of the features, the texture, and the brushwork that the shapes themselves hold
-    amplitudes: Tensor  # [2, 1, 1]: of those last two
+    amplitude: Tensor  # of the texture
+    traits: Tensor  # [4, 1, 1]: how strong those last two are, how crisp its edges, and how sparse its marks
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encoder = _convolutions(_FEATURES, _ENCODER_WIDTH, _FEATURES, _ENCODER_DILATIONS)
-        self.decoder = _convolutions(2 * _FEATURES + 9, _DECODER_WIDTH, 5, _DECODER_DILATIONS)
+        self.decoder = _convolutions(2 * _FEATURES + 12, _DECODER_WIDTH, 7, _DECODER_DILATIONS)
         self.query = _convolutions(_FEATURES, _FEATURES, _FEATURES, ())
         self.emphasis = nn.Parameter(torch.zeros(_FEATURES, 1, 1))
         self.focus = nn.Parameter(torch.zeros(2))
@@ -57,33 +59,43 @@ class Network(nn.Module):
     def encode(self, style: Exemplar) -> Encoded:
         features, strokes = self._features(style.melted)
         paint = torch.cat([style.coarse_texture, strokes], 1)
-        energies = (paint.square() * style.coverage).sum((0, 2, 3)) / style.coverage.sum()
+
+        def mean(planes: Tensor) -> Tensor:
+            return (planes * style.coverage).sum((0, 2, 3)) / style.coverage.sum()
+
+        amplitudes, steepening = mean(paint.square()).sqrt() + 1e-3, _steepening(style.melted)
+        crispness = mean(steepening * style.coarse_texture) / (mean(steepening.square()) + 1e-6)
+        sparseness = (amplitudes[:1] / (mean(style.coarse_texture.abs()) + 1e-3)).log() * 4 - 1.5
+        traits = torch.cat([(amplitudes / 0.04).log(), crispness.clamp(0, 2) * 2 - 1, sparseness])
         values = attention.sheet(torch.cat([features, paint], 1))
-        return Encoded(attention.Keys.of(features, style.coverage), values, energies.sqrt()[:, None, None] + 1e-3)
+        return Encoded(attention.Keys.of(features, style.coverage), values, amplitudes[0], traits[:, None, None])
 
     def forward(self, abstraction: Tensor, style: Encoded, first_node: tuple[int, int], seed: int) -> Prediction:
         """`abstraction` is [3, H, W] cells, between nodes of the attention's grid."""
-        melted, amplitude = melt(abstraction), style.amplitudes[0]
+        melted, amplitude = melt(abstraction), style.amplitude
         features, (strokes,) = self._features(melted[None])
         (queries,) = features + self.query(features)
         places = attention.choose(queries, style.keys, first_node, seed)
         keys, offered = attention.gather(style.values, places).split([_FEATURES, 2], -1)
         distance = (keys - queries.permute(1, 2, 0)).square().sum(-1)
-        near = attention.nearness(*abstraction.shape[1:], abstraction.device)
+        near = attention.nearness(abstraction.shape[1], abstraction.shape[2], abstraction.device)
         # The root keeps a color that the style lacks from outweighing the window, which would show the grid.
         weights = (near * (2 + self.focus[0].exp()) - (distance + 0.1).sqrt() * self.focus[1].exp()).softmax(0)
         # Unrelated textures add up in energy, so this keeps the grain as strong where they overlap.
         shares = weights * weights.square().sum(0).rsqrt()
         texture, their_strokes = (offered * shares[..., None]).sum(0).permute(2, 0, 1).split(1)
         attended = (keys * weights[..., None]).sum(0).permute(2, 0, 1)
-        brightness = torch.cat([texture, their_strokes, strokes, luma(abstraction - melted)]) / amplitude
-        strength = (style.amplitudes / 0.04).log().expand(-1, *texture.shape[1:])
+        steepening = _steepening(melted)
+        brightness = torch.cat([texture, their_strokes, strokes, steepening, luma(abstraction - melted)]) / amplitude
+        traits = style.traits.expand(-1, *texture.shape[1:])
         mismatch = (distance * weights).sum(0, keepdim=True).log1p()
         seen = [queries, (attended - queries).tanh(), brightness.asinh(), brightness[:2].abs().log1p()]
-        gain, borrowed, added, *melting = self.decoder(_as_batch([*seen, strength, mismatch]))[0].split(1)
+        decoded = self.decoder(_as_batch([*seen, traits, mismatch]))[0]
+        gain, borrowed, added, crisp, bold, *melting = decoded.split(1)
         gain = (gain - 0.4).sigmoid() * 3
+        edges = steepening * (crisp - 0.7).sigmoid() * 3 + strokes * bold.tanh()
         return Prediction(
-            texture * gain + their_strokes * (borrowed - 0.7).sigmoid() * 2 + added * amplitude,
+            texture * gain + their_strokes * (borrowed - 0.7).sigmoid() * 2 + edges + added * amplitude,
             {
                 name: low + (high - low) * (amount + 1).sigmoid()
                 for (name, (low, high)), amount in zip(_SMOOTHING.items(), melting, strict=True)
@@ -109,6 +121,14 @@ class Network(nn.Module):
         ]
         described = torch.cat(plain, 1).contiguous(memory_format=torch.channels_last)
         return described * self.emphasis.exp() + self.encoder(described), strokes
+
+
+def _steepening(melted: Tensor) -> Tensor:
+    """The brightness that would make soft edges sheer, by taking each cell to the nearer of the tones around it."""
+    tone = gaussian(luma(melted), 1.0)
+    darkest, lightest = erode(tone, 2), dilate(tone, 2)
+    span = lightest - darkest
+    return darkest + span * ((2 * tone - darkest - lightest) * 5 / (span + 0.02)).sigmoid() - luma(melted)
 
 
 def _convolutions(inputs: int, width: int, outputs: int, dilations: tuple[int, ...]) -> nn.Sequential:

@@ -26,7 +26,7 @@ _KIND = "underpaint"
 
 def write(path: Path, kind: str, tensors: Mapping[str, Tensor], **notes: str) -> None:
     data = save(
-        {name: values.detach().cpu().contiguous() for name, values in tensors.items()},
+        {name: values.detach().to("cpu", copy=True).contiguous() for name, values in tensors.items()},
         {_KIND: kind, "format": str(FORMAT_VERSION), **notes},
     )
     with replacing(path) as file:
