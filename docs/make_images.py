@@ -76,7 +76,7 @@ def tutorial(editor) -> None:
     shoot("paint")
     editor.undo()
     editor.panel("turn_to", 1)
-    editor.panel("choose", "Heavy impasto")
+    editor.choose("Heavy impasto")
     shoot("adjust")
     editor.press("Reset")
     editor.panel("turn_to", 2)

@@ -10,6 +10,7 @@ from PIL import Image
 
 import pictures
 import underpaint
+from servers import wait_until
 from underpaint.controls import CONTROLS
 from underpaint.encoding import Encoding, convert, in_light
 from underpaint.mirror import Mirror
@@ -18,6 +19,7 @@ from underpaint_client.live.checksums import Checksums, digest, tiles
 from underpaint_client.live.damage import Damage
 from underpaint_client.live.remote import Remote
 from underpaint_client.tasks import run_to_end
+from underpaint_client.workflow import panels_of
 from underpaint_common.geometry import Box
 from underpaint_common.protocol import Gone, PixelFormat, ProtocolError
 from underpaint_common.stack import RESULT, Settings
@@ -105,6 +107,31 @@ def test_a_scaled_stack_is_rebased_to_its_result(client, document):
             run_to_end(remote.patch(role, RGBA, {box: remote.take(role, box, RGBA)}))
         assert run_to_end(remote.explains_result())
         assert run_to_end(remote.draw(box, {RESULT: RGBA}, RESULT))[RESULT] == result
+
+
+def test_another_prediction_starts_from_the_same_masks_unless_they_were_painted_over(remote, document):
+    def apply(outcome):
+        for role in outcome.roles:
+            run_to_end(remote.patch(role, RGBA, {outcome.box: remote.take(role, outcome.box, RGBA)}))
+
+    run_to_end(remote.patch("selection", PixelFormat("Y", "uint8"), {Box(0, 50, 40, 40): b"\xff"}))
+    apply(run_to_end(remote.run_tool("repredict", {}, ["selection"])))
+    for seed in (1, 2):
+        apply(run_to_end(remote.run_tool("repredict", {"seed": seed}, [], again=True)))
+    expected = document.repredict((30, 10, 40, 40), seed=2).render()
+    assert np.array_equal(drawn(remote)[..., :3], pictures.levels(expected))
+    run_to_end(remote.patch("relief_height", RGBA, {Box(10, 60, 9, 9): b"\xff" * 4}))
+    with pytest.raises(underpaint.UnderpaintError, match="painted over"):
+        run_to_end(remote.run_tool("repredict", {"seed": 3}, [], again=True))
+
+
+def test_learning_shows_samples_and_can_be_stopped_while_drawing_goes_on(remote, client):
+    call = remote.learn("Dusk")
+    (sample,) = wait_until(lambda: panels_of(client.request("sample").result()), "a sample", 240)
+    assert sample.caption == "Dusk" and len(sample.pixels) == 3 * sample.width * sample.height
+    assert np.array_equal(drawn(remote)[..., :3], pictures.photo())
+    client.cancel(call)
+    assert client.request("shelf").result().header["styles"] == []
 
 
 def test_bad_requests_are_refused_and_the_stack_goes_on(remote, client):

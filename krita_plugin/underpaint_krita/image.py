@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Any
 
-from krita import Krita, Selection
+from krita import Krita
 
 from underpaint_client.live import notes
 from underpaint_client.live.host import Glance, Image, Layer
@@ -135,7 +135,7 @@ class KritaImage:
         return bytes(found.pixelData(*box).data()) if found else bytes(box.area)
 
     def select(self, box: Box, pixels: bytes) -> None:
-        selection = Selection()
+        selection = nodes.selection_without_outline(nodes.Space.of(self.native))
         selection.setPixelData(pixels, *box)
         self.native.setSelection(selection)
 

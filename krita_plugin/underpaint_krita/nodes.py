@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from krita import Krita
+from krita import Krita, Selection
 
 from underpaint_common import stack
 from underpaint_common.errors import UnderpaintError
@@ -78,6 +78,19 @@ def discard(scratch: Any) -> None:
     scratch.waitForDone()
     scratch.setModified(False)
     scratch.close()
+
+
+def selection_without_outline(space: Space) -> Any:
+    """An empty one. Writing to a new selection keeps its empty outline, so that it would not show; a crop drops it."""
+    scratch, selection = scratch_document(space), Selection()
+    selection.select(0, 0, 1, 1, 255)
+    scratch.setSelection(selection)
+    scratch.crop(0, 0, 2, 2)
+    scratch.waitForDone()
+    selection = scratch.selection().duplicate()
+    discard(scratch)
+    selection.setPixelData(b"\0", 0, 0, 1, 1)
+    return selection
 
 
 def create(scratch: Any, planned: stack.Layer, by_role: dict[str, Any]) -> Any:

@@ -99,6 +99,9 @@ class Editor:
         wait_until(lambda: self.panel("press", *words), f"{words[0]} to be enabled", 20)
         self.settle()
 
+    def choose(self, item):
+        wait_until(lambda: self.panel("choose", item), f"{item} to be listed", 20)
+
     def stroke(self, *points, release=True):
         """With the real mouse, through points on the screen."""
         (x, y), *rest = points

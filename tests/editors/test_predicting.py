@@ -1,10 +1,13 @@
 """Re-predicting texture, in each real editor."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import pictures
+import underpaint
 from editors.painting import assert_rendered, changed, paint, says, shows, start
 
 pytestmark = [pytest.mark.editor, pytest.mark.live, pytest.mark.timeout(900)]
@@ -69,3 +72,23 @@ def test_after_each_edit_of_the_abstraction(editor):
     shows(editor, before)
     editor.press("Re-predict Texture")
     says(editor, "Nothing was recolored")
+
+
+def test_a_shared_style_is_listed_and_textures_the_selection(editor, tmp_path):
+    name = f'<i>{editor.name}</i> & "波"'
+    learned = underpaint.train(pictures.photo(), name, output=tmp_path / "style.safetensors", steps=2)
+    (editor.machine.home / "styles").mkdir(parents=True, exist_ok=True)
+    shutil.copy(learned, editor.machine.home / "styles" / f"{editor.name}.safetensors")
+    start(editor)
+    before = editor.canvas()
+    editor.call("select", 100, 100, 100, 100, 0)
+    editor.choose(f"Style: {name}")
+    editor.press("Re-predict Texture")
+    editor.choose("Match patches")
+    difference = changed(before, editor.canvas())
+    assert difference[100:200, 100:200].mean() > 0.5 and not difference[:, 260:].any()
+    assert_rendered(editor)
+
+    editor.panel("enter", "style", name)
+    editor.press("Learn This Style")
+    says(editor, "already a style")

@@ -32,7 +32,7 @@ def test_segment_tools_are_one_undo_step_each(editor):
     editor.call("set_color", 200, 30, 30)
     for tool, color in (("Recolor Object", (200, 30, 30)), ("Match Colors", paper), ("Fill", (40, 160, 60))):
         if tool == "Fill":
-            editor.panel("choose", "Paint with Green")
+            editor.choose("Paint with Green")
         editor.press(tool)
         assert np.abs(color_in(editor, BLUE_PART) - color).max() < 16, tool
         pictures.append(editor.canvas())
@@ -62,7 +62,7 @@ def test_sliders_follow_the_selection_and_a_look_can_be_saved(editor):
     shows(editor, before)
 
     editor.call("deselect")
-    editor.panel("choose", name)
+    editor.choose(name)
     editor.panel("slide", "Turn the light", 90)
     editor.press("Apply")
     assert any("light=225" in each for each in names(editor))

@@ -37,38 +37,49 @@ def fill(layers: Layers, inputs: Inputs, options: BlendOptions, progress: Progre
 def match_colors(layers: Layers, inputs: Inputs, options: BlendOptions, progress: Progress) -> Edit:
     segments, reference = _selected(layers, inputs, progress), touched(layers, inputs[REFERENCE])
     wanted = sampled(_shapes(layers, reference)[:, reference.mask[0]].T.numpy())
-    colors = _without_blotches(_shapes(layers, segments), segments, wanted)
-    areas = np.bincount(segments.labels.ravel())[1:]
-    colors[:, 1:] = torch.from_numpy(_matched(colors[:, 1:].T.numpy(), areas, wanted)).T
+    shapes, areas = _shapes(layers, segments), np.bincount(segments.labels.ravel())
+    colors = segments.means(shapes)
+    blotch = _blotch(shapes, segments, colors, wanted)
+    ranked = ~blotch & (np.arange(len(areas)) > 0)  # 0 is what lies around them
+    if not ranked.any():  # it is all blotch, so the paint around it gives the order
+        colors, ranked, blotch = _filled(shapes, segments, colors, blotch), blotch, ranked
+    colors.numpy()[:, ranked] = _matched(colors.numpy()[:, ranked].T, areas[ranked], wanted).T
+    if blotch.any():
+        colors = _filled(shapes, segments, colors, blotch)
+    # Matching each axis alone pairs them anew, into colors that neither region has.
+    choices = np.unique(wanted, axis=0)
+    colors = torch.from_numpy(choices[KDTree(choices).query(colors.T.numpy())[1]]).T
     return _repainted(layers, segments, segments.spread(colors), segments.mask * options.amount)
 
 
-def _without_blotches(shapes: Tensor, segments: Segments, wanted: Pixels) -> Tensor:
-    """The segments' colors. One that is far more unlike `wanted` than the paint around them takes its neighbors'.
+def _blotch(shapes: Tensor, segments: Segments, colors: Tensor, wanted: Pixels) -> Pixels:
+    """Which segments are far more unlike `wanted` than the paint around them.
 
-    Matching keeps the order of colors, so a red blotch would otherwise come out as the reddest skin.
+    Matching keeps the order of colors, so a red blotch would come out as the reddest skin.
     """
-    colors, around = segments.means(shapes), dilate(segments.mask, 1) & ~segments.mask
-    if not around.any():
-        return colors
-    tree = KDTree(np.unique(wanted, axis=0))
-    usual = np.median(tree.query(sampled(shapes[:, around[0]].T.numpy()))[0])
-    if usual > _ANOTHER_COLOR:
-        return colors
-    fits = torch.from_numpy(tree.query(colors.T.numpy())[0] < _ANOTHER_COLOR / 2 + 2 * usual)[None]
-    return segments.means(push_pull(shapes, (segments.spread(fits) | ~segments.mask).float()))
+    blotch, around = np.zeros(colors.shape[1], bool), dilate(segments.mask, 1) & ~segments.mask
+    if around.any():
+        tree = KDTree(np.unique(wanted, axis=0))
+        usual = np.median(tree.query(sampled(shapes[:, around[0]].T.numpy()))[0])
+        if usual <= _ANOTHER_COLOR:
+            blotch[1:] = tree.query(colors[:, 1:].T.numpy())[0] >= _ANOTHER_COLOR / 2 + 2 * usual
+    return blotch
+
+
+def _filled(shapes: Tensor, segments: Segments, colors: Tensor, holes: Pixels) -> Tensor:
+    """The segments' colors, with those of the holes taken from their neighbors."""
+    picture = torch.where(segments.mask, segments.spread(colors), shapes)
+    return segments.means(push_pull(picture, 1 - segments.spread(torch.from_numpy(holes)[None]).float()))
 
 
 def _matched(colors: Pixels, areas: Pixels, wanted: Pixels) -> Pixels:
-    """[N, 3] colors with the histograms of `wanted` along its own principal axes, and only colors that it has."""
+    """[N, 3] colors with the histograms of `wanted` along its own principal axes."""
     votes = np.ceil(areas * (_VOTES / areas.sum())).astype(int)
     axes = np.linalg.eigh(np.cov(wanted.T, bias=True)).eigenvectors
     matched = match_histograms((colors @ axes).repeat(votes, axis=0), wanted @ axes, channel_axis=1) @ axes.T
     # Equal colors all go to the top of their share of the histogram, which shifts a region of few segments.
     matched += wanted.mean(0, dtype=float) - matched.mean(0)
-    # Matching each axis alone pairs them anew, into colors that neither region has.
-    choices = np.unique(wanted, axis=0)
-    return choices[KDTree(choices).query(matched[votes.cumsum() - 1])[1]]
+    return matched[votes.cumsum() - 1]
 
 
 def _selected(layers: Layers, inputs: Inputs, progress: Progress) -> Segments:

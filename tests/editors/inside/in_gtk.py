@@ -37,10 +37,11 @@ def slide(label, value):
 
 
 def choose(item):
-    box, index = next(
-        (box, index) for box in _widgets("ComboBoxText") for index, row in enumerate(box.get_model()) if row[0] == item
-    )
-    box.set_active(index)
+    for box in _widgets("ComboBoxText"):
+        if item in (items := [row[0] for row in box.get_model()]):
+            box.set_active(items.index(item))
+            return True
+    return False
 
 
 def enter(about, text):

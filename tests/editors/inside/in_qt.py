@@ -36,7 +36,11 @@ def slide(label, value):
 
 
 def choose(item):
-    next(box for box in _widgets("QComboBox") if box.findText(item) >= 0).setCurrentText(item)
+    for box in _widgets("QComboBox"):
+        if box.findText(item) >= 0:
+            box.setCurrentText(item)
+            return True
+    return False
 
 
 def enter(about, text):
