@@ -1,6 +1,6 @@
 """What training lowers: a style loss and a content loss, through the filter pipeline (equations 5 to 8)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +18,8 @@ from underpaint.networks.model import Network
 from underpaint.networks.palette import Palette
 from underpaint.progress import Progress
 from underpaint.shapes.superpixels import superpixels
-from underpaint.style.losses import Statistics, content_loss, style_loss
-from underpaint.style.vgg import Features, Vgg
+from underpaint.style.losses import Statistics, content_loss, grams, moments, style_loss
+from underpaint.style.vgg import Vgg
 from underpaint_common.filters import MASKS
 
 LAYERS = ("relu1_2", "relu2_2", "relu3_3")
@@ -42,15 +42,10 @@ class Objective:
     The other is from any picture, turned, scaled and given the style's palette, and is held to the style's.
     """
 
-    def __init__(
-        self,
-        styles: Sequence[Exemplar],
-        others: Sequence[Exemplar],
-        vgg: Vgg,
-        summary: Callable[[Features], Statistics],
-    ) -> None:
+    def __init__(self, styles: Sequence[Exemplar], others: Sequence[Exemplar], vgg: Vgg, single: bool) -> None:
         self._sources = [_Source(each.coarse(), Palette.of(each.abstraction)) for each in (*styles, *others)]
-        self._style_count, self._vgg, self._summary = len(styles), vgg, summary
+        self._style_count, self._vgg, self._single = len(styles), vgg, single
+        self._summary = grams if single else moments
         self._known: dict[tuple[int, int], Statistics] = {}
 
     def __call__(self, network: Network, random: np.random.Generator) -> Tensor:
@@ -90,6 +85,8 @@ class Objective:
         # Enlarged, a picture loses its own grain, as a fill or a photograph has none.
         side = min(round(_CROP * 2 ** random.uniform(-1.3, 1)), *picture.shape[1:])
         crop = functional.interpolate(_crop(picture, side, random)[None], _CROP, mode="bilinear", antialias=True)[0]
+        if self._single:  # its own painting may be all that it has, whose shapes hold half the style already
+            crop = gaussian(crop, random.uniform(0, 4))
         crop = crop.rot90(int(random.integers(4)), (1, 2))
         return palette.recolored(crop.flip(2) if random.integers(2) else crop, source.palette)
 

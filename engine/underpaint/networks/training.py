@@ -22,13 +22,12 @@ from underpaint.networks.exemplar import Exemplar
 from underpaint.networks.objective import LAYERS, Objective
 from underpaint.networks.team import Team, joined
 from underpaint.progress import Callback, Progress
-from underpaint.style import losses
 from underpaint.style.vgg import Vgg
 from underpaint.thumbnail import thumbnail
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.operations import DecomposeOptions
 
-SINGLE_STEPS, ARBITRARY_STEPS = 150, 1500
+SINGLE_STEPS, ARBITRARY_STEPS = 100, 1500
 _REDUCED_PIXELS = 360_000  # about as many as a decomposition of any size has cells
 
 OnSample = Callable[[Pixels], None]
@@ -111,14 +110,14 @@ def decomposed(source: ImageLike, reduced: bool, device: torch.device, progress:
 
 
 def _run(job: _Job, styles: list[Exemplar], others: list[Exemplar], vgg: Vgg, team: Team, progress: Progress) -> Path:
-    """A single style starts from the shipped weights, which is why a few hundred steps will do."""
+    """A single style starts from the shipped weights, which is why a hundred steps will do."""
     single = job.name is not None
     network = weights.load_network(weights.SHIPPED, team.device)[0] if single else weights.new_network(job.seed)
     digest = hashlib.sha256(f"{job.steps} {job.seed} {len(styles)}".encode())
     for values in (parameters_to_vector(network.parameters()), *(each.abstraction for each in (*styles, *others))):
         digest.update(values.detach().cpu().numpy().tobytes())
     run = Run(job.steps, job.seed, job.path.with_name(f".{job.path.stem}.checkpoint"), digest.hexdigest())
-    objective = Objective(styles, others, vgg, losses.grams if single else losses.moments)
+    objective = Objective(styles, others, vgg, single)
     descend(network.to(team.device), objective, run, team, progress, job.on_sample)
     if team.leads:
         notes = {"steps": str(job.steps), **({"name": job.name} if job.name else {})}

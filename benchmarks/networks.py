@@ -1,0 +1,146 @@
+"""How well the networks paint in styles that they were not trained on, and how fast.
+
+    python benchmarks/networks.py FOLDER --styles PATTERN... --contents PATTERN... [--learn STEPS] [--sheet FILE]
+
+Each content is given each style's palette, cut into shapes, and textured. docs/styles.md defines the measure.
+With --learn, a single-style network is learned for each style; otherwise the arbitrary-style network runs.
+"""
+
+import argparse
+import tempfile
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from scaling import resized, timed
+
+import underpaint
+from underpaint import networks
+from underpaint.devices import pick_device
+from underpaint.encoding import to_pixels
+from underpaint.layers import Layers
+from underpaint.networks.exemplar import melt
+from underpaint.networks.palette import Palette
+from underpaint.networks.training import decomposed
+from underpaint.progress import Progress
+from underpaint.style.losses import Statistics, grams, style_loss
+from underpaint.style.vgg import Vgg
+from underpaint_common.stack import ABSTRACTION
+
+LAYERS = ("relu1_2", "relu2_2", "relu3_3", "relu4_3")  # those of Johnson et al. 2016
+CONTENT_MEGAPIXELS = 0.1
+PANEL = 256
+
+
+def shapes_of(layers: Layers) -> torch.Tensor:
+    return layers.encoding.decode(layers.pixels[ABSTRACTION], layers.device)
+
+
+def rendered(layers: Layers, with_residual: bool) -> torch.Tensor:
+    return layers.encoding.decode(layers.render(layers.bounds, with_residual, Progress())[..., :3], layers.device)
+
+
+def in_palette(content: Layers, palette: Palette) -> Layers:
+    """The content's shapes alone, with no lines and no masks."""
+    shapes = palette.recolored(shapes_of(content), Palette.of(shapes_of(content)))
+    pixels = {ABSTRACTION: content.encoding.encode_control(shapes)}
+    return Layers.completed(pixels, content.encoding, content.settings, content.device)
+
+
+def textured(bare: Layers, predictor: networks.Predictor) -> torch.Tensor:
+    masks = predictor(bare, bare.bounds, 0, Progress())
+    return rendered(bare.with_pixels({name: bare.encoding.encode_control(mask) for name, mask in masks.items()}), False)
+
+
+def panel(picture: torch.Tensor) -> np.ndarray:
+    """The middle, at 100%."""
+    height, width = picture.shape[1:]
+    left, top = (width - PANEL) // 2, (height - PANEL) // 2
+    return np.asarray(
+        Image.fromarray(to_pixels(picture, np.dtype(np.uint8))).crop((left, top, left + PANEL, top + PANEL))
+    )
+
+
+def report(title: str, styles: dict[str, Statistics], found: dict[str, list[dict[str, Statistics]]]) -> None:
+    print(f"\n| against {title} | Gram loss over the bare shapes' | the same, only melted | nearest style |")
+    print("|---" * 4 + "|")
+    ratios, hits = [], []
+    for name, cases in found.items():
+        own = [{kind: float(style_loss(each, styles[name])) for kind, each in case.items()} for case in cases]
+        ratio, melted = (np.mean([each[kind] / each["bare"] for each in own]) for kind in ("textured", "melted"))
+        nearest = [min(styles, key=lambda other: float(style_loss(case["textured"], styles[other]))) for case in cases]
+        ratios.append(ratio)
+        hits += [each == name for each in nearest]
+        named = ", ".join("own" if each == name else each for each in nearest)
+        print(f"| {name} | {ratio:.2f} | {melted:.2f} | {named} |")
+    halved = f"at most half for {sum(ratio <= 0.5 for ratio in ratios)} of {len(ratios)}"
+    print(f"| mean | {np.mean(ratios):.2f}; {halved} | | own in {sum(hits)} of {len(hits)} |")
+
+
+def speed(picture: Path, predictor: networks.Predictor, device: torch.device) -> None:
+    layers = underpaint.decompose(resized(picture, 1), device=device).layers
+    for scale in (layers.settings.scale, 1):
+        scaled = replace(layers, settings=replace(layers.settings, scale=scale))
+        seconds = timed(partial(predictor, scaled, layers.bounds, 0, Progress()))[1]
+        print(f"1 megapixel at scale {scale}: {seconds:.2f} s")
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--styles", nargs="+", required=True, help="patterns of file names, anywhere in the folder")
+    parser.add_argument("--contents", nargs="+", required=True, help="the same")
+    parser.add_argument("--weights", default="network", help="another arbitrary-style network's file")
+    parser.add_argument("--learn", type=int, metavar="STEPS")
+    parser.add_argument("--sheet", type=Path, help="rows of a style, the first content's shapes, and the outputs")
+    parser.add_argument("--speed", action="store_true", help="also time 1 megapixel")
+    parser.add_argument("--device", default="auto")
+    given = parser.parse_args()
+    device = pick_device(given.device)
+    style_paths, content_paths = (
+        [path for pattern in patterns for path in sorted(given.folder.rglob(pattern))]
+        for patterns in (given.styles, given.contents)
+    )
+    contents = [underpaint.decompose(resized(path, CONTENT_MEGAPIXELS), device=device).layers for path in content_paths]
+    vgg = Vgg(LAYERS, device, Progress())
+
+    def measured(picture: torch.Tensor, palette: Palette) -> Statistics:
+        return grams(vgg(palette.neutral(picture)[None]))
+
+    whole, unlined, found, rows = {}, {}, defaultdict(list), []
+    for path in style_paths:
+        style, method = decomposed(path, True, device, Progress()), given.weights
+        with tempfile.TemporaryDirectory() as folder:
+            if given.learn:
+                learning = partial(
+                    networks.learn, style, path.stem, Path(folder), Progress(), lambda _: None, given.learn
+                )
+                method, seconds = timed(learning)
+                print(f"Learned {path.stem} in {seconds:.0f} s", flush=True)
+            predictor = networks.predictor(str(method), lambda style=style: style, device)
+        palette, painting = Palette.of(shapes_of(style)), rendered(style, True)
+        no_ink = style.encoding.flat_control(0, style.bounds.height, style.bounds.width)
+        whole[path.stem] = measured(painting, palette)
+        unlined[path.stem] = measured(rendered(style.with_pixels({"contour_ink": no_ink}), True), palette)
+        row = [painting]
+        for content in contents:
+            bare = in_palette(content, palette)
+            case = {"bare": shapes_of(bare), "melted": melt(shapes_of(bare)), "textured": textured(bare, predictor)}
+            found[path.stem].append({kind: measured(picture, palette) for kind, picture in case.items()})
+            row += [case["bare"], case["textured"]] if content is contents[0] else [case["textured"]]
+        rows.append(np.hstack([panel(picture) for picture in row]))
+    report("the paintings", whole, found)
+    report("the paintings without their lines", unlined, found)
+    if given.sheet:
+        Image.fromarray(np.vstack(rows)).save(given.sheet)
+    if given.speed:
+        speed(content_paths[0], predictor, device)
+
+
+if __name__ == "__main__":
+    main()
