@@ -216,7 +216,8 @@ def test_match_colors_takes_the_references_colors_in_order(document):
     old, new = document.abstraction, document.match_colors(WALL, reference).abstraction
     assert set(map(tuple, new[here])) <= set(map(tuple, old[there]))
     assert np.abs(new[here].mean(0) - old[there].mean(0)).max() < 0.04
-    assert np.corrcoef(new[here].sum(1), old[here].sum(1))[0, 1] > 0.5
+    wall = here & (old.sum(2) > 1.2)  # the one segment of hair counts as a blotch
+    assert np.corrcoef(new[wall].sum(1), old[wall].sum(1))[0, 1] > 0.5
     assert np.array_equal(new[~here], old[~here])
 
 

@@ -39,6 +39,7 @@ class Docker(DockWidget):
             from underpaint_krita.studio import fill
 
             fill(self)
+            _lay_out(self.window())
 
 
 def register() -> None:
@@ -58,6 +59,13 @@ def show_docker(checked: bool = False) -> None:
         area, across = QtCore.Qt.DockWidgetArea.RightDockWidgetArea, QtCore.Qt.Orientation.Horizontal
         window.qwindow().addDockWidget(area, docker, across)
         window.qwindow().resizeDocks([docker], [_DOCKER_WIDTH], across)
+    _lay_out(window.qwindow())
+
+
+def _lay_out(window: Any) -> None:
+    """At once. Left pending, it may resize the canvas from inside Krita's progress bar, which then deadlocks."""
+    window.layout().activate()
+    QtCore.QCoreApplication.sendPostedEvents(None, QtCore.QEvent.Type.LayoutRequest)
 
 
 def _open(operation: Operation, checked: bool = False) -> None:
