@@ -72,7 +72,10 @@ def tutorial(editor) -> None:
     editor.call("set_color", 0, 0, 0)
     editor.press("Line darkness")
     editor.focus()
-    editor.stroke(*((x, y) for y in range(300, 640, 16) for x in (300, 400, 500)[:: 1 if y % 32 < 16 else -1]))
+    left = 420 if editor.name == "gimp" else 240  # on the screen, where the saucer begins
+    editor.stroke(
+        *((x, y) for y in range(300, 640, 16) for x in range(left, left + 201, 100)[:: 1 if y % 32 < 16 else -1])
+    )
     shoot("paint")
     editor.undo()
     editor.panel("turn_to", 1)
@@ -80,8 +83,8 @@ def tutorial(editor) -> None:
     shoot("adjust")
     editor.press("Reset")
     editor.panel("turn_to", 2)
-    editor.call("set_color", 30, 90, 150)
-    editor.call("select", 220, 480, 60, 60, 0)
+    editor.call("set_color", 110, 160, 70)
+    editor.call("select", 540, 275, 90, 45, 0)
     editor.press("Recolor Object")
     shoot("recolor")
 

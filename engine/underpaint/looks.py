@@ -47,8 +47,8 @@ def load(look: str | os.PathLike[str], folder: Path) -> dict[str, Value]:
     if not isinstance(look, str):
         return _read(Path(look)).values
     looks, problems = _gather(folder)
-    if _key(look) in looks:
-        return looks[_key(look)].values
+    if name_key(look) in looks:
+        return looks[name_key(look)].values
     if look.lower().endswith(_SUFFIX):
         return _read(Path(look)).values
     names = ", ".join(each.name for each in looks.values())
@@ -57,12 +57,12 @@ def load(look: str | os.PathLike[str], folder: Path) -> dict[str, Value]:
 
 def save(name: str, values: Mapping[str, Value], folder: Path) -> Path:
     """Write a look into the folder. Only one's own look of this very name is replaced."""
-    name, moved = _tidy(name), _moved(values)
+    name, moved = tidy_name(name), _moved(values)
     if not name:
         raise UnderpaintError("A look needs a name. Give it one.")
     if not moved:
         raise UnderpaintError("This look would change nothing. Move a slider first.")
-    same = _gather(folder)[0].get(_key(name))
+    same = _gather(folder)[0].get(name_key(name))
     if same and (same.name != name or same.path.parent == _BUILT_IN):
         raise UnderpaintError(f"There is already a look called {same.name!r}. Choose another name.")
     try:
@@ -86,8 +86,8 @@ def _gather(folder: Path) -> tuple[dict[str, _Look], list[str]]:
                 found.append(_read(path))
             except UnderpaintError as error:
                 problems.append(str(error))
-        for look in sorted(found, key=lambda look: _key(look.name)):
-            if looks.setdefault(_key(look.name), look) is not look:
+        for look in sorted(found, key=lambda look: name_key(look.name)):
+            if looks.setdefault(name_key(look.name), look) is not look:
                 problems.append(f"Cannot use {look.path}: another look is called {look.name!r}. Change its name.")
     return looks, problems
 
@@ -106,13 +106,13 @@ def _read(path: Path) -> _Look:
         raise UnderpaintError(f"Cannot use {path}: it was made by a newer Underpaint. Update Underpaint.")
     if version != FORMAT_VERSION:
         raise UnderpaintError(f"Cannot use {path}: it must begin with the line format = {FORMAT_VERSION}.")
-    if not isinstance(name, str) or not _tidy(name):
+    if not isinstance(name, str) or not tidy_name(name):
         raise UnderpaintError(f'Cannot use {path}: its name must be text in quotes, like name = "Dusk".')
     entries = {
         key: int(value) if isinstance(value, float) and value.is_integer() else value for key, value in entries.items()
     }
     try:
-        return _Look(_tidy(name), _moved(entries), path)
+        return _Look(tidy_name(name), _moved(entries), path)
     except UnderpaintError as error:
         raise UnderpaintError(f"Cannot use {path}. {error}") from error
 
@@ -123,16 +123,16 @@ def _moved(values: Mapping[str, Value]) -> dict[str, Value]:
     return {each.name: each.kind(checked[each.name]) for each in ADJUST.options.declared() if checked[each.name]}
 
 
-def _tidy(name: str) -> str:
+def tidy_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
-def _key(name: str) -> str:
-    return _tidy(name).casefold()
+def name_key(name: str) -> str:
+    return tidy_name(name).casefold()
 
 
 def _free_path(name: str, folder: Path) -> Path:
     """The name itself stands inside the file. The ending keeps "Con" and the like from naming a Windows device."""
-    stem = "-".join([*re.findall(r"\w+", _key(name)[:_LONGEST_STEM]), "look"])
+    stem = "-".join([*re.findall(r"\w+", name_key(name)[:_LONGEST_STEM]), "look"])
     paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}{_SUFFIX}" for number in count(1))
     return next(path for path in paths if not os.path.lexists(path))

@@ -27,7 +27,7 @@ class Task:
 
 
 def for_decompose(inputs: Sequence[Path], output: str | None, sheet: str | None) -> list[Task]:
-    sources = [source for given in inputs for source in (_pictures_in(given) if given.is_dir() else [given])]
+    sources = [source for given in inputs for source in (pictures_in(given) if given.is_dir() else [given])]
     one_file = output is not None and output.lower().endswith(".ora") and not Path(output).is_dir()
     if len(sources) > 1 and (one_file or sheet):
         raise UnderpaintError("With several pictures, give -o a folder, and give --sheet no file name.")
@@ -62,7 +62,7 @@ def for_tool(stack: Path, output: Path, inputs: Iterable[Path], *, may_be_stack:
     return is_stack
 
 
-def _pictures_in(folder: Path) -> list[Path]:
+def pictures_in(folder: Path) -> list[Path]:
     pictures = sorted(
         path
         for path in folder.iterdir()

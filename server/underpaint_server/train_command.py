@@ -40,7 +40,7 @@ def train(
     """
 
     def files(given: tuple[Path, ...]) -> list[Path]:
-        found = (path for each in given for path in (outputs._pictures_in(each) if each.is_dir() else [each]))
+        found = (path for each in given for path in (outputs.pictures_in(each) if each.is_dir() else [each]))
         return [path for path in found if not any(map(path.match, hold_out))]
 
     styles, others, leads = files(paintings), files(pictures), os.environ.get("RANK", "0") == "0"

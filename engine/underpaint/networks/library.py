@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from underpaint.looks import _key, _tidy
+from underpaint.looks import name_key, tidy_name
 from underpaint.networks import weights
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.home import default_home
@@ -23,14 +23,14 @@ def default_folder() -> Path:
 def available(folder: Path) -> tuple[list[str], list[str]]:
     """The styles' names, and a message for each file that was left out."""
     styles, problems = _gather(folder)
-    return sorted((name for name, _ in styles.values()), key=_key), problems
+    return sorted((name for name, _ in styles.values()), key=name_key), problems
 
 
 def find(style: str, folder: Path) -> Path:
     """The file of a style, given its name in any case, or that file."""
     styles, problems = _gather(folder)
-    if _key(style) in styles:
-        return styles[_key(style)][1]
+    if name_key(style) in styles:
+        return styles[name_key(style)][1]
     if style.lower().endswith(weights.SUFFIX):
         return Path(style)
     names = ", ".join(name for name, _ in styles.values())
@@ -39,16 +39,16 @@ def find(style: str, folder: Path) -> Path:
 
 
 def checked_name(name: str) -> str:
-    if not _tidy(name):
+    if not tidy_name(name):
         raise UnderpaintError("A style needs a name. Give it one.")
-    if _key(name) in _RESERVED:
-        raise UnderpaintError(f"{_tidy(name)!r} is the name of a method. Choose another name for the style.")
-    return _tidy(name)
+    if name_key(name) in _RESERVED:
+        raise UnderpaintError(f"{tidy_name(name)!r} is the name of a method. Choose another name for the style.")
+    return tidy_name(name)
 
 
 def place_for(name: str, folder: Path, replace: bool) -> Path:
     """Where a new style goes. Its name stands inside the file; the digest keeps "a/b" apart from "a b"."""
-    key = _key(checked_name(name))
+    key = name_key(checked_name(name))
     same = _gather(folder)[0].get(key)
     if same and not replace:
         raise UnderpaintError(f"There is already a style called {same[0]!r}. Choose another name.")
@@ -62,10 +62,10 @@ def _gather(folder: Path) -> tuple[dict[str, tuple[str, Path]], list[str]]:
     # Hidden files are checkpoints, or the `._` twins that macOS leaves on a foreign disk.
     for path in sorted(each for each in folder.glob("[!.]*") if each.suffix.lower() == weights.SUFFIX):
         try:
-            name = _tidy(weights.read_notes(path, weights.SINGLE).get("name", "")) or path.stem
+            name = tidy_name(weights.read_notes(path, weights.SINGLE).get("name", "")) or path.stem
         except UnderpaintError as error:
             problems.append(str(error))
             continue
-        if _key(name) in _RESERVED or styles.setdefault(_key(name), (name, path))[1] != path:
+        if name_key(name) in _RESERVED or styles.setdefault(name_key(name), (name, path))[1] != path:
             problems.append(f"Cannot use {path}: the name {name!r} is taken. Move the file away.")
     return styles, problems
