@@ -92,6 +92,16 @@ def test_a_trial_leaves_the_mirror_alone_and_untouched_pixels_as_they_are(remote
     assert np.frombuffer(taken, np.uint8).reshape(20, 30, 4)[0, :, 3].tolist() == [0] * 15 + [255] * 15
 
 
+@pytest.mark.parametrize("sliders", [{"relief_opacity": 0.5}, {"smoothing_radius": 1.0}])
+def test_a_sketch_is_that_part_of_the_adjusted_picture(remote, document, sliders):
+    sketch = run_to_end(remote.sketch(Box(70, 130, 60, 40), sliders, [], 60))
+    assert sketch.pixels == pictures.levels(document.adjust(**sliders).render()[90:130, 100:160]).astype("u1").tobytes()
+    run_to_end(remote.patch("selection", PixelFormat("Y", "uint8"), {PLACE: b"\0"}))
+    untouched = run_to_end(remote.sketch(Box(70, 130, 60, 40), sliders, ["selection"], 60))
+    assert untouched.pixels == pictures.photo()[90:130, 100:160].tobytes()
+    assert np.array_equal(drawn(remote)[..., :3], pictures.photo())
+
+
 def test_a_scaled_stack_is_rebased_to_its_result(client, document):
     def scaled(pixels):
         return np.asarray(Image.fromarray(rgba(pixels)).resize((130, 100))).tobytes()

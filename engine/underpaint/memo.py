@@ -1,6 +1,7 @@
 """Remembering the first stage's output. It is half the work of a render, and most edits leave it alone."""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 import torch
@@ -17,6 +18,12 @@ class Memo:
     def __init__(self, bounds: Box, device: torch.device) -> None:
         self._color = torch.zeros(3, bounds.height, bounds.width, device=device)
         self._known = np.zeros((bounds.height, bounds.width), bool)
+
+    def cropped(self, box: Box) -> "Memo":
+        """A view, for layers that were cropped alike."""
+        view = copy(self)
+        view._color, view._known = self._color[:, *box.slices], self._known[box.slices]
+        return view
 
     def forget(self, box: Box) -> None:
         self._known[box.slices] = False

@@ -1,5 +1,6 @@
 """A copy of the stack that an editor has open, kept up to date patch by patch."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 
 from underpaint.controls import CONTROLS, flatten_control, neutral_pixel
 from underpaint.encoding import Encoding, Pixels, compact, convert, is_flat
+from underpaint.filters import pipeline
 from underpaint.layers import Layers
 from underpaint.memo import DEPENDS_ON, Memo
 from underpaint.progress import Progress
@@ -65,8 +67,16 @@ class Mirror:
 
     def render_changed(self, changed: Layers, box: Box) -> Pixels:
         """`changed` is these layers with some of them replaced."""
-        same = all(changed.pixels[role] is self._controls[role] for role in DEPENDS_ON)
-        return changed.render(box, True, Progress(), self._memo if same else None)
+        return changed.render(box, True, Progress(), self._memo if _smooths_alike(self.layers, changed) else None)
+
+    def sketch(self, box: Box, change: Callable[[Layers, Box], Layers]) -> Pixels:
+        """`render_changed`, at a cost that the picture's size has no part in. `change` gets a crop and its box."""
+        scale = self.layers.settings.scale
+        outer = box.grown(pipeline.reach(scale) + pipeline.spread(scale)).intersection(self.box)
+        crop = self.layers.cropped(outer)
+        changed = change(crop, outer)
+        memo = self._memo.cropped(outer) if _smooths_alike(crop, changed) else None
+        return changed.render(box.relative_to(outer), True, Progress(), memo)
 
     def explains(self, result: Pixels, progress: Progress) -> bool:
         """Whether the controls render to this picture, as far as it can be seen."""
@@ -97,3 +107,7 @@ class Mirror:
 
     def _flat(self, pixel: Pixels) -> Pixels:
         return np.broadcast_to(pixel, (self.box.height, self.box.width, pixel.shape[2]))
+
+
+def _smooths_alike(layers: Layers, changed: Layers) -> bool:
+    return all(changed.pixels[role] is layers.pixels[role] for role in DEPENDS_ON)

@@ -11,6 +11,7 @@ from underpaint.devices import release_memory
 from underpaint.encoding import Encoding, Pixels, convert, in_light, white
 from underpaint.files.images import as_color
 from underpaint.filters import pipeline
+from underpaint.layers import Layers
 from underpaint.mirror import PICTURES, SELECTIONS, Mirror
 from underpaint.progress import Progress
 from underpaint.rebase import rebased
@@ -139,15 +140,14 @@ class LiveHandlers:
         return Reply(frames=[np.where(changed, new, old).tobytes()])
 
     def sketch(self, job: Job) -> Reply:
-        mirror = self._open(job).mirror
-        box, scale = _inside(job.box(), mirror.box), mirror.layers.settings.scale
-        outer = box.grown(pipeline.reach(scale)).intersection(mirror.box)
-        layers = mirror.layers.cropped(outer)
-        inputs = {str(each): self._open(job).input(str(each))[outer.slices] for each in job.field("inputs", list)}
-        if all(each.any() for each in inputs.values()):
-            edit = tools.run(ADJUST.name, layers, inputs, job.field("options", dict), Progress())
-            layers = edit.applied_to(layers) if isinstance(edit, Edit) else layers
-        return _small(job, mirror, {"": layers.render(box.relative_to(outer), True, Progress())})
+        stack = self._open(job)
+
+        def adjusted(crop: Layers, box: Box) -> Layers:
+            inputs = {str(each): stack.input(str(each))[box.slices] for each in job.field("inputs", list)}
+            edit = tools.run(ADJUST.name, crop, inputs, job.field("options", dict), Progress())
+            return edit.applied_to(crop) if isinstance(edit, Edit) else crop
+
+        return _small(job, stack.mirror, {"": stack.mirror.sketch(_inside(job.box(), stack.mirror.box), adjusted)})
 
     def thumbnails(self, job: Job) -> Reply:
         mirror = self._open(job).mirror

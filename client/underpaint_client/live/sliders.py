@@ -13,7 +13,7 @@ from underpaint_common.geometry import Box
 from underpaint_common.options import Value
 from underpaint_common.tools import ADJUST
 
-DETAIL_WIDTH, DETAIL_HEIGHT = 270, 150
+DETAIL_WIDTH, DETAIL_HEIGHT = 256, 144
 
 _ZOOM = 2  # pixels of the picture for each of the detail
 _REST_SECONDS = 0.2  # the canvas is slow to draw, so it waits for a slider to rest

@@ -14,7 +14,7 @@ from underpaint_client.live.shelf import Shelf
 from underpaint_common.errors import UnderpaintError
 from underpaint_common.stack import source_name
 
-_BUSY_MS, _STIRRED_MS, _IDLE_MS, _EMPTY_MS = 1, 12, 80, 250
+_BUSY_MS, _STIRRED_MS, _IDLE_MS, _EMPTY_MS = 1, 12, 100, 250
 
 
 class Studio:

@@ -33,7 +33,7 @@ class Sync:
         self._texture_wanted = self._unshown = False
         self._foundation: tuple[object, ...] = ()
         self._custody = Custody(image, group)
-        self._scanning, self._redrawing = Pace(0.005, 0.05, 2), Pace(0.3, 0)
+        self._scanning, self._redrawing = Pace(0.004, 0.05, 2), Pace(0.3, 0)
 
     @property
     def layout(self) -> Layout:

@@ -27,7 +27,7 @@ class Watcher:
         self._glances: dict[str, Glance] = {}
         self._unsettled: dict[str, float] = {}  # when each is to be swept whole
         self._active = ""
-        self._glancing, self._sweeping = Pace(0.01, 0.05), Pace(0.007, 0.02)
+        self._glancing, self._sweeping = Pace(0.008, 0.05), Pace(0.006, 0.02)
         self._turns, self._active_steps, self._other_steps = (itertools.count() for _ in range(3))
 
     @property

@@ -30,7 +30,7 @@ class PredictPage(Page):
         self._replace = Field(next(each for each in REPREDICT.options.declared() if each.name == "replace"))
         self._always = Toggle(False, self._set_always, "After Each Edit", "Re-predict whenever Abstraction is edited.")
         self._name = Entry("", text="Name of a new style").growing()
-        learning = "Train a small network on this stack's texture. It takes a few minutes, and you can go on painting."
+        learning = "Train a small network on this stack's texture, while you go on painting."
         self._learn = Button(True, self.on_command(self._start_learning), "Learn This Style", learning)
         self._sample = Picture(0, 0)
         self.root = Group(
@@ -40,7 +40,7 @@ class PredictPage(Page):
             Button(True, self.on_session(self._predict), REPREDICT.label, REPREDICT.help),
             Button(True, self.on_session(self._try_another), "Try Another", "Replace the last prediction."),
             self._always,
-            Label("A learned style joins the methods above:"),
+            Label("A learned style joins the methods above. Its file holds parts of the painting."),
             row(self._name, self._learn),
             self._sample,
         )
