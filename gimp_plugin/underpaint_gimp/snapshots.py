@@ -48,8 +48,9 @@ class Snapshots:
             raise Vanished
         if babl_format not in self._scratch:
             self._scratch[babl_format] = layers.scratch_image(image, 1, 1)
-        self._copy = Gimp.Layer.new_from_drawable(layer, self._scratch[babl_format])
-        if self._copy is None:
-            raise Vanished
+        try:
+            self._copy = Gimp.Layer.new_from_drawable(layer, self._scratch[babl_format])
+        except TypeError as error:  # how the bindings report that GIMP made nothing
+            raise Vanished from error
         self._original, self._buffer, self._offsets = layer, self._copy.get_buffer(), self._copy.get_offsets()[1:]
         self._taken_at = time.monotonic()

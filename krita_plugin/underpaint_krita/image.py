@@ -13,7 +13,7 @@ from underpaint_common import stack
 from underpaint_common.geometry import Box
 from underpaint_common.protocol import PixelFormat
 from underpaint_krita import history, nodes, visibility
-from underpaint_krita.qt import QtCore
+from underpaint_krita.qt import QtCore, QtWidgets
 
 _PACKING = {"uint8": ("B", 255), "uint16": ("H", 65535), "float16": ("e", 0), "float32": ("f", 0)}
 
@@ -88,7 +88,9 @@ class KritaImage:
         return self.native in Krita.instance().documents()
 
     def is_busy(self) -> bool:
-        return not nodes.is_idle(self.native)
+        # Also under a dialog, which may be about to close the document: Krita 5.2 crashes if its last one
+        # closes within 100 ms of a layer being shown or hidden, as they are for a redraw.
+        return QtWidgets.QApplication.activeModalWidget() is not None or not nodes.is_idle(self.native)
 
     def pixel_format(self) -> PixelFormat:
         return nodes.Space.of(self.native).pixel_format

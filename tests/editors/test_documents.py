@@ -27,7 +27,7 @@ def test_a_stack_from_the_command_line(editor):
     editor.call("set_color", 0, 0, 0)
     editor.open_panel()
     assert not any("as it was" in name for name in names(editor))
-    checked_stroke(editor, 300)
+    checked_stroke(editor, 340)
     editor.panel("slide", "Wet in wet", 0.5)
     editor.press("Apply")
     assert_rendered(editor)
@@ -49,7 +49,7 @@ def test_a_changed_image_keeps_its_picture_and_a_stroke_leaves_no_rectangle(edit
     editor.settle(1.5)
     shows(editor, picture, 1 + EXACT if change[0] == "convert" else EXACT)
     picture = editor.canvas()
-    checked_stroke(editor, 300)
+    checked_stroke(editor, 380)
     assert not any("as it was" in name for name in names(editor))
     editor.undo()
     shows(editor, picture)
@@ -97,7 +97,7 @@ def test_two_documents_at_once(editor):
 def test_other_depths_and_gray(editor, kind):
     start(editor, convert=kind)
     before = editor.canvas()
-    painted = checked_stroke(editor, 300)
+    painted = checked_stroke(editor, 340)
     editor.panel("slide", "Gloss", 0.7)
     editor.press("Apply")
     assert np.abs(editor.canvas() - painted).max() > 20

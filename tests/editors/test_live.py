@@ -23,7 +23,7 @@ from servers import wait_until
 pytestmark = [pytest.mark.editor, pytest.mark.live, pytest.mark.timeout(900)]
 
 
-def stroke_slider_stroke(editor, top=250):
+def stroke_slider_stroke(editor, top=320):
     """Then back through each picture, and forward again."""
     pictures = [editor.canvas(), checked_stroke(editor, top)]
     assert_rendered(editor)
@@ -91,11 +91,11 @@ def test_undo_and_redo_also_after_reopening_and_after_the_server_is_killed(edito
     editor.call("set_color", 0, 0, 0)
     editor.open_panel()
     shows(editor, saved)
-    stroke_slider_stroke(editor, 310)
+    stroke_slider_stroke(editor, 380)
 
     editor.kill_server()
     before = editor.canvas()
-    checked_stroke(editor, 490)
+    checked_stroke(editor, 272)
     assert_rendered(editor)
     editor.undo()
     shows(editor, before)

@@ -167,13 +167,12 @@ def test_a_saved_stack_opens_in_the_editor_and_comes_back(editor):
     assert np.array_equal(pictures.levels(underpaint.load(again).render()), PAINTING[1])
 
 
-def test_a_linear_stack_that_the_export_converted_is_refused(editor):
+def test_a_linear_stack_that_the_export_converted_still_gives_its_picture(editor):
     editor.open(PAINTING)
     editor.call("convert", "linear")
     editor.decompose()
     editor.call("save", editor.mailbox / "linear.ora")
-    with pytest.raises(underpaint.UnderpaintError, match="linear"):
-        underpaint.load(editor.mailbox / "linear.ora")
+    assert np.abs(pictures.levels(underpaint.load(editor.mailbox / "linear.ora").render()) - PAINTING[1]).max() <= 1
 
 
 def test_a_brush_paints_on_a_mask_and_the_stack_survives_saving(editor):
@@ -184,9 +183,12 @@ def test_a_brush_paints_on_a_mask_and_the_stack_survives_saving(editor):
     editor.focus()
     moves = [word for x in range(480, 640, 10) for word in ("mousemove", x, 430, "sleep", 0.02)]
     editor.machine.xdotool("mousemove", 470, 430, "sleep", 0.3, "mousedown", 1, *moves, "mouseup", 1, "sleep", 0.5)
-    assert difference(editor, before) < EXACT
+    editor.settle()
+    assert difference(editor, before) > 10
+    before = editor.canvas()
     layers, native = editor.call("tree"), editor.mailbox / {"gimp": "own.xcf", "krita": "own.kra"}[editor.name]
     editor.call("save", native)
+    editor.settle()
     editor.call("close_all")
     editor.call("open_file", native)
     assert editor.call("tree") == layers
