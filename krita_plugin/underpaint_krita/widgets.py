@@ -50,6 +50,7 @@ class _Dialog(QtWidgets.QDialog):
         self._panels = QtWidgets.QWidget()
         self._panels.setMinimumSize(PREVIEW_PANELS * (PREVIEW_SIZE + 12), PREVIEW_SIZE + 44)
         self._panels.setLayout(QtWidgets.QGridLayout())
+        self._fields: list[Field] = []  # a signal does not keep its receiver alive
         self._form = QtWidgets.QWidget()
         self._form.setLayout(QtWidgets.QFormLayout())
         for option in operation.editor_options:
@@ -97,6 +98,7 @@ class _Dialog(QtWidgets.QDialog):
 
     def _add_field(self, option: Option) -> None:
         described = Field(option, partial(self._controller.change, option.name))
+        self._fields.append(described)
         described.set(self._controller.values[option.name])
         self._form.layout().addRow("" if option.kind is bool else option.label, field_for(described))
 
