@@ -156,9 +156,12 @@ class Editor:
 
     def focus(self):
         time.sleep(0.5)  # both editors update their menus a moment after the document changes
-        windows = self.machine.xdotool("search", "--onlyvisible", "--class", self.name).split()
-        main = [each for each in windows if each != self.panel_window()][-1]
-        self.machine.xdotool("windowactivate", "--sync", main)
+        self.machine.xdotool("windowactivate", "--sync", wait_until(self._main_windows, "the editor's window", 20)[-1])
+
+    def _main_windows(self):
+        """A search finds nothing if any window closes during it."""
+        windows, panel = self.machine.xdotool("search", "--onlyvisible", "--class", self.name), self.panel_window()
+        return [each for each in windows.split() if each != panel]
 
 
 def install_plugins(machine):
